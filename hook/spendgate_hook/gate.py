@@ -1,0 +1,153 @@
+"""The steps that hook and operator share: where things stand, and how a call ends."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+from contextlib import suppress
+
+from spendgate_hook.call import Call, local_day, now_ms
+from spendgate_hook.errors import explain
+from spendgate_hook.home import Home, read, remove
+from spendgate_hook.ledger import Ledger, describe_fault
+from spendgate_hook.mask import mask
+from spendgate_hook.rules import Grant, Ruling, Usage, denial
+from spendgate_hook.spool import Spool
+from spendgate_hook.values import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spendgate_hook.policy_schema import Policy
+
+MAX_GRANT_MINUTES = 24 * 60
+TIMEOUT = denial("timeout", "timeout_s")
+WITHDRAWN = Ruling(outcome="denied", cause="withdrawn", decided_by="agent")
+
+
+def set_up(home: Home) -> None:
+    """Make whatever is missing of a home. What is there, even if damaged, stays."""
+    os.makedirs(home.path, 0o700, exist_ok=True)
+    home.make_folders()
+    if not os.path.lexists(home.ledger):
+        with home.lock():
+            if not os.path.lexists(home.ledger):
+                Ledger.create(home.ledger)
+
+
+def trouble(error: BaseException, home: Home) -> str:
+    return (
+        describe_fault(error, home.ledger) if isinstance(error, sqlite3.Error) else explain(error)
+    )
+
+
+class Gate:
+    def __init__(self, home: Home, ledger: Ledger | None = None) -> None:
+        if ledger is None:
+            home.require()
+        self.home = home
+        self.ledger = ledger or Ledger(home.ledger)
+        self.spool = Spool(home)
+
+    def paused(self) -> bool:
+        last = self.ledger.latest("pause")
+        return last is not None and last.kind == "paused"
+
+    def usage(self, session_id: str) -> Usage:
+        day = local_day(now_ms())
+        raised = self.ledger.latest(f"limits:{session_id}")
+        return Usage(
+            paused=self.paused(),
+            session=self.ledger.total(f"session:{session_id}"),
+            day=self.ledger.total(f"day:{day}"),
+            month=self.ledger.total(f"day:{day[:7]}-01", f"day:{day[:7]}-31"),
+            raised=raised.body["limits"] if raised else {},
+            grants=tuple(grant for grant in self.grants() if grant.session_id == session_id),
+        )
+
+    def grants(self) -> list[Grant]:
+        """Return the grants with something left, oldest first."""
+        now, revoked, live = now_ms(), set(), []
+        for entry in self.ledger.entries("WHERE topic = 'grants' ORDER BY seq DESC"):
+            body = entry.body
+            if now - entry.time > MAX_GRANT_MINUTES * 60_000:
+                break
+            if entry.kind == "revoked":
+                revoked.add(body["id"])
+                continue
+            # By both clocks, so that neither sleep nor a clock set back stretches a grant.
+            ages_s = ((now - entry.time) / 1000, time.monotonic() - body["monotonic_s"])
+            if body["id"] in revoked or not all(0 <= age < body["minutes"] * 60 for age in ages_s):
+                continue
+            used = self.ledger.total(f"grant:{body['id']}")
+            grant = Grant(
+                id=body["id"],
+                session_id=body["session_id"],
+                tool=body["tool"],
+                calls_left=body["calls"] - used.calls,
+                amount_left=body["amount"] - used.held,
+                expires=entry.time + round(body["minutes"] * 60_000),
+            )
+            if grant.calls_left > 0 and grant.amount_left > 0:
+                live.append(grant)
+        return live[::-1]
+
+    def rule_on(self, call: Call, ruling: Ruling, **fields: object) -> Call:
+        """Give a waiting call its one verdict. The caller holds the transaction."""
+        assert call.outcome == "waiting"
+        waited_ms = max(0, now_ms() - call.time)
+        return self.ledger.change(call, "decided", **vars(ruling), waited_ms=waited_ms, **fields)
+
+    def record_denial(self, call: Call) -> None:
+        """Record a denial that was already given. The caller holds the transaction."""
+        known = self.ledger.call(call.id)
+        if known is None:
+            self.ledger.add(call)
+        elif known.outcome == "waiting":
+            ruling = Ruling(outcome="denied", cause=call.cause, decided_by=call.decided_by)
+            self.rule_on(known, ruling.but(reason=call.reason))
+
+    def note_policy(self, policy: Policy) -> None:
+        """Put a changed policy on record. The caller holds the transaction."""
+        if self.policy_changed(policy):
+            shown = ("timeout_s", "when_no_console", "profiles", "limits", "auto_approve", "error")
+            settings = mask({name: getattr(policy, name) for name in shown})
+            self.ledger.note("policy", "policy", digest=digest(policy), **settings)
+
+    def policy_changed(self, policy: Policy) -> bool:
+        last = self.ledger.latest("policy")
+        return last is None or last.body["digest"] != digest(policy)
+
+    def needs_sweep(self) -> bool:
+        waiting = dict(self._deadlines())
+        return min(waiting.values(), default=float("inf")) <= now_ms() or not all(
+            map(self.spool.is_held, {*waiting, *self.spool.leftovers()})
+        )
+
+    def sweep(self) -> None:
+        """End the calls that nobody waits for any more, and record the denials left for us."""
+        if not self.needs_sweep():
+            return
+        with self.ledger.transaction():  # hooks take their pipes under this lock
+            leftovers = self.spool.leftovers()
+            denials = [p for paths in leftovers.values() for p in paths if p.endswith(".denial")]
+            for path in denials:
+                with suppress(ValueError, TypeError, AttributeError):  # junk
+                    self.record_denial(Call(**json.loads(read(path) or b"")))
+            for call_id, expires in self._deadlines():
+                alive = self.spool.is_held(call_id)
+                if (not alive or expires <= now_ms()) and (call := self.ledger.call(call_id)):
+                    self.rule_on(call, TIMEOUT if alive else WITHDRAWN)
+                    self.spool.clear(call_id)
+            for call_id, paths in leftovers.items():
+                if not self.spool.is_held(call_id):
+                    self.spool.clear(call_id)
+                    for path in set(paths) - set(denials):
+                        remove(path)
+        for path in denials:
+            remove(path)
+
+    def _deadlines(self) -> list[tuple[str, int]]:
+        query = "SELECT id, expires FROM calls INDEXED BY waiting WHERE outcome = 'waiting'"
+        return self.ledger.db.execute(query).fetchall()

@@ -1,0 +1,150 @@
+"""Taking a paid call from its arrival to its answer."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from spendgate_hook.answer import Answer, allow
+from spendgate_hook.call import GUARD, Call, fresh_id, new_call, now_ms
+from spendgate_hook.charge import Charge
+from spendgate_hook.errors import GateError
+from spendgate_hook.event import Event
+from spendgate_hook.gate import Gate, set_up, trouble
+from spendgate_hook.home import Home
+from spendgate_hook.rules import Ruling, decide, denial
+from spendgate_hook.spool import CONSOLE, Spool
+from spendgate_hook.verdicts import approval_context, not_approved
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spendgate_hook.main import Hook
+    from spendgate_hook.policy_schema import Policy
+
+FRESH_MS = 60_000  # how long an approval answers for the call that got it
+PROBE_PASSED = "The doctor's probe reached the gate."
+
+
+def hold(event: Event, charge: Charge, policy: Policy, hook: Hook) -> Answer:
+    call = new_call(event, charge, policy)
+    pipe = gate = None
+    try:
+        if hook.shared and not os.path.lexists(hook.home.path):
+            set_up(hook.home)  # a teammate's first call
+        gate = Gate(hook.home)
+        if event.fields.get("spendgate_probe"):
+            return _probe(gate, call, policy)
+        unapprovable = (
+            hook.backstop
+            and event.fields.get("permission_mode") == "dontAsk"
+            and charge.doubt != "tool"
+        )
+        call, pipe, is_first = admit(gate, call, charge, policy, unapprovable)
+        if pipe is not None:
+            from spendgate_hook.waiting import wait
+
+            call = wait(gate, call, event.arguments, pipe, policy if is_first else None)
+        if call.outcome != "approved":
+            return not_approved(call)
+        approved = gate.spool.edit(call) if call.approved_arguments else event.arguments
+        if approved is None:
+            raise GateError("The operator's changes to the call were lost on the way.")
+        budgets = (policy.limits.session_usd, policy.limits.day_usd, policy.limits.month_usd)
+        usage = gate.usage(call.session_id) if any(budgets) else None
+        return allow(approved, approval_context(call, policy, usage))
+    except Exception as error:
+        failed = call.but(**vars(denial("error", "fault", trouble(error, hook.home))))
+        _leave(failed, hook.home)
+        return not_approved(failed)
+    finally:
+        if pipe is not None:
+            os.close(pipe)
+            Spool(hook.home).clear(call.id)
+        if gate:
+            gate.ledger.close()
+
+
+def admit(
+    gate: Gate, call: Call, charge: Charge, policy: Policy, unapprovable: bool = False
+) -> tuple[Call, int | None, bool]:
+    """Check and reserve in one transaction.
+
+    Return the call, its pipe if it waits, and whether this copy of the hook was the first.
+    """
+    gate.sweep()
+    with gate.ledger.transaction():
+        twin = gate.ledger.call(call.id)
+        if twin and twin.digest == call.digest and twin.tool == call.tool and _still_stands(twin):
+            call = twin
+        elif twin:
+            reason = "Its tool_use_id was already used by another call."
+            call = gate.ledger.add(call.but(id=fresh_id(), **vars(denial("rule", "id", reason))))
+        else:
+            gate.note_policy(policy)
+            ruling = decide(
+                call.tool,
+                charge,
+                policy,
+                gate.usage(call.session_id),
+                console_open=gate.spool.is_held(CONSOLE),
+                unapprovable=unapprovable,
+            )
+            call = gate.ledger.add(_ruled(call, ruling, gate, policy))
+        pipe = gate.spool.hold(call.id) if call.outcome == "waiting" else None
+    return call, pipe, twin is None
+
+
+def _ruled(call: Call, ruling: Ruling, gate: Gate, policy: Policy) -> Call:
+    quote = gate.ledger.latest(f"quote:{call.fingerprint}")
+    return call.but(
+        **vars(ruling),
+        quote=quote.body["amount"] if quote else None,
+        expires=call.time + round(policy.timeout_s * 1000) if ruling.outcome == "waiting" else None,
+        approved_digest=call.digest if ruling.outcome == "approved" else None,
+    )
+
+
+def _still_stands(call: Call) -> bool:
+    """An approval is for one call: a late copy of the hook may share it, a replay may not."""
+    return call.outcome != "approved" or (not call.approved_arguments and is_unused(call))
+
+
+def is_unused(call: Call) -> bool:
+    return not call.used and 0 <= now_ms() - call.time - (call.waited_ms or 0) < FRESH_MS
+
+
+def _probe(gate: Gate, call: Call, policy: Policy) -> Answer:
+    """Touch all that a real call would, and leave no trace."""
+    with gate.ledger.transaction():
+        gate.usage(call.session_id)
+        gate.ledger.add(call)
+        gate.ledger.db.rollback()
+    try:
+        gate.spool.publish(call, {})
+    finally:
+        gate.spool.clear(call.id)
+    return not_approved(call.but(**vars(denial("rule", "probe", policy.error or PROBE_PASSED))))
+
+
+def refuse(event: Event, ruling: Ruling, home: Home, policy: Policy | None = None) -> Answer:
+    """Deny something that never reaches the rules, and put that on record."""
+    call = new_call(event, None, policy).but(**vars(ruling))
+    try:
+        gate = Gate(home)
+        with gate.ledger.transaction():
+            gate.record_denial(call)
+        gate.ledger.close()
+    except Exception:
+        _leave(call, home)
+    return not_approved(call)
+
+
+def refuse_attempt(event: Event, what: str, home: Home) -> Answer:
+    reason = f"The agent tried to {what}."
+    ruling = Ruling(outcome="denied", cause="rule", decided_by=GUARD, reason=reason)
+    return refuse(event, ruling, home)
+
+
+def _leave(call: Call, home: Home) -> None:
+    with suppress(OSError, GateError):  # nowhere left to write; the agent is still told why
+        Spool(home).leave_denial(call)

@@ -1,0 +1,88 @@
+"""The folder that holds the policy, the spool and the ledger."""
+
+from __future__ import annotations
+
+import os
+
+from spendgate_hook.errors import GateError
+
+MARKER = "SPENDGATE_GUARDED"  # set in a guarded agent's environment, to the home that guards it
+
+
+class Home:
+    def __init__(self, path: str) -> None:
+        self.path = os.path.abspath(os.path.expanduser(path))
+        self.policy = f"{self.path}/policy.toml"
+        self.compiled_policy = f"{self.path}/policy.compiled.json"
+        self.ledger = f"{self.path}/ledger.db"
+        self.spool = f"{self.path}/spool"
+        self.run = f"{self.path}/run"
+
+    @classmethod
+    def from_environment(cls) -> Home:
+        return cls(os.environ.get("SPENDGATE_HOME") or "~/.spendgate")
+
+    def require(self) -> None:
+        if not os.path.isdir(self.path):
+            raise GateError(
+                f"The spendgate home {self.path} is missing. `spendgate install` sets up a new one."
+            )
+
+    def make_folders(self) -> None:
+        """Make the inner folders, but never the home: a vanished home must be noticed."""
+        self.require()
+        for folder in (self.spool, self.run):
+            if os.path.lexists(folder) and not os.path.isdir(folder):
+                raise GateError(f"{folder} should be a folder. Remove what is there now.")
+            os.makedirs(folder, 0o700, exist_ok=True)
+
+    def write(self, path: str, data: bytes) -> None:
+        """Publish a private file atomically."""
+        self.make_folders()
+        draft = f"{self.run}/{os.path.basename(path)}.{os.getpid()}.tmp"
+        try:
+            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(data)
+            os.replace(draft, path)
+        except OSError as error:
+            remove(draft)
+            raise OSError(error.errno, error.strerror, path) from None
+
+    def lock(self) -> Lock:
+        return Lock(self.path)
+
+
+class Lock:
+    """Lets one process at a time do set-up work in a folder."""
+
+    def __init__(self, folder: str) -> None:
+        self.fd = os.open(folder, os.O_RDONLY)
+
+    def __enter__(self) -> None:
+        import fcntl
+
+        fcntl.flock(self.fd, fcntl.LOCK_EX)
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.fd)
+
+
+def read(path: str) -> bytes | None:
+    """Return a file's bytes, or None if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def remove(path: str) -> None:
+    """Tidy a file away. Failing to is never worth failing a verdict for."""
+    try:  # noqa: SIM105
+        os.unlink(path)
+    except OSError:
+        pass
+
+
+def is_within(path: str, folder: str) -> bool:
+    return f"{os.path.realpath(path)}/".startswith(f"{os.path.realpath(folder)}/")

@@ -1,0 +1,114 @@
+"""Making arguments safe to keep: secrets masked, blobs replaced by size and digest."""
+
+from __future__ import annotations
+
+import re
+from hashlib import sha256
+
+from spendgate_hook.record import Json
+from spendgate_hook.values import compact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+MASK = "[masked]"
+MAX_TEXT = 16_000  # characters in one string
+MAX_BLOB = 1_000  # characters in one string without spaces, such as base64
+MAX_VALUE = 64_000  # characters in one list or object
+
+_HINTS = ("key", "token", "secret", "pass", "auth", "cred", "cookie", "signature", "bearer", "pwd")
+_HARMLESS = ("idempotency", "keyword", "keyframe", "author_", "tokens", "tokenizer", "passage")
+_VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s"'&;|]+)"""
+_PREFIXES = (
+    "sk-",
+    "sk_",
+    "ghp_",
+    "github_pat_",
+    "xoxb-",
+    "r8_",
+    "hf_",
+    "sume_live_",
+    "eyJ",
+    "AKIA",
+)
+
+
+def mask(arguments: Json, result_hosts: Sequence[str] = ()) -> Json:
+    masked = {}
+    for name, value in arguments.items():
+        hidden = _is_secret(name) and value not in (None, "") and not isinstance(value, bool)
+        masked[mask_text(name)] = MASK if hidden else _mask_value(value, result_hosts)
+    return masked
+
+
+def _mask_value(value: object, result_hosts: Sequence[str]) -> object:
+    if isinstance(value, str):
+        return mask_text(value, result_hosts)
+    if isinstance(value, dict):
+        masked: object = mask(value, result_hosts)
+    elif isinstance(value, list):
+        masked = [_mask_value(item, result_hosts) for item in value]
+    else:
+        return value
+    return _stub(compact(value)) if len(compact(masked)) > MAX_VALUE else masked
+
+
+def _is_secret(name: str) -> bool:
+    lower = name.lower()
+    if not any(hint in lower for hint in _HINTS) or any(word in lower for word in _HARMLESS):
+        return False
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    words = "(api|access|secret)?keys?|[a-z]*(token|secrets?|passw(or)?d)|pass(phrase)?|pwd|auth"
+    words += "|authorization|credentials?|cookies?|signature|bearer"
+    return re.search(rf"(?<![a-z])({words})(?![a-z])", spaced) is not None
+
+
+def mask_text(text: str, result_hosts: Sequence[str] = ()) -> str:
+    """Each pattern is compiled only once a plain search shows that it may apply."""
+    if len(text) > MAX_TEXT or (len(text) > MAX_BLOB and text.isascii() and " " not in text):
+        return _stub(text)
+    lower = text.lower()
+    if "://" in text:
+        text = re.sub(r"""://[^\s"'<>]+""", lambda url: _mask_url(url[0], result_hosts), text)
+    if "bearer" in lower or "authorization" in lower:
+        scheme = r"""authorization\\?["']?:\s*\\?["']?(?:(?:bearer|basic|key|token)\s+)?"""
+        text = re.sub(
+            rf"""(?i)({scheme}|bearer\s+(?=\S{{8}}|\S*\d))[^\s"'\\]+""", rf"\1{MASK}", text
+        )
+    if any(hint in lower for hint in _HINTS):
+        named = r"""(?<![\w-])(--[\w-]+ +(?!-)|[\w-]+(?:=|\\?["']: *\\?|(?<=[-_]key|-Key|oken|okie|word|cret): *))"""  # noqa: E501
+        text = _mask_named(re.compile(named), text)
+    if "curl" in lower:
+        text = re.sub(r"((?:\s-u|--user)[ =]*[\"']?[^\s:]*:)[^\s\"']+", rf"\1{MASK}", text)
+    if any(prefix in text for prefix in _PREFIXES):
+        text = re.sub(rf"\b(?:{'|'.join(_PREFIXES)})[\w.-]{{16,}}", MASK, text)
+    return text
+
+
+def _mask_named(named: re.Pattern[str], text: str) -> str:
+    """Mask what follows API_KEY=, --token or "secret":."""
+    parts, done = [], 0
+    for name in named.finditer(text):
+        value = re.compile(_VALUE).match(text, name.end())
+        if value and name.start() >= done and _is_secret(name[0]):
+            parts += [text[done : name.end()], MASK]
+            done = value.end()
+    return "".join(parts) + text[done:]
+
+
+def _mask_url(url: str, result_hosts: Sequence[str]) -> str:
+    address, mark, query = url[3:].partition("?")
+    host, slash, path = address.partition("/")
+    if "@" in host:
+        host = f"{MASK}@{host.rpartition('@')[2]}"
+    if path and host.lower() in result_hosts:
+        path = MASK
+    if any(hint in query.lower() for hint in ("sig", "expires", "policy", "hmac", *_HINTS)):
+        query = MASK
+    return f"://{host}{slash}{path}{mark}{query}"
+
+
+def _stub(text: str) -> str:
+    data = text.encode(errors="backslashreplace")
+    return f"[{len(data)} bytes, sha256 {sha256(data).hexdigest()}]"

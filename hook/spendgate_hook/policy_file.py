@@ -1,0 +1,127 @@
+"""Turning policy.toml into a whole policy, or into an error that names the key."""
+
+import difflib
+import json
+import re
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from spendgate_hook.errors import GateError
+from spendgate_hook.policy import PROFILES
+from spendgate_hook.policy_schema import Policy, PolicyFile
+from spendgate_hook.record import Json
+
+BUILT_IN = tomllib.loads(Path(PROFILES).read_text(encoding="utf-8"))
+
+
+def compile_policy(source: bytes, path: str) -> Policy:
+    try:
+        written = tomllib.loads(source.decode("utf-8-sig"))
+        PolicyFile.model_validate(written)
+    except UnicodeDecodeError:
+        raise GateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise GateError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise GateError(f"{path}: " + " ".join(map(_describe, error.errors()))) from None
+    for name, server in written.get("servers", {}).items():
+        if both := set(server.get("paid", [])) & set(server.get("free", [])):
+            raise GateError(f"{path}: servers.{name} lists {min(both)} as both paid and free.")
+    policy = _with_profiles(written)
+    if policy.auto_approve.tools and not policy.auto_approve.max_usd:
+        raise GateError(f"{path}: auto_approve.tools needs auto_approve.max_usd above 0.")
+    return policy
+
+
+def _with_profiles(written: Json) -> Policy:
+    merged: Json = {}
+    for name, profile in BUILT_IN.items():
+        if name in ("sume", *written.get("profiles", []), *written.get("servers", {})):
+            merged = _merge(merged, profile)
+    policy = Policy.model_validate(_merge(merged, written))
+    for name, server in policy.servers.items():  # the user's word on a tool beats the profile's
+        own = written.get("servers", {}).get(name, {})
+        server.paid = [tool for tool in server.paid if tool not in own.get("free", [])]
+        server.free = [tool for tool in server.free if tool not in server.paid]
+    return policy
+
+
+def _merge(base: Any, extra: Any) -> Any:
+    if isinstance(base, dict) and isinstance(extra, dict):
+        return {**base, **{key: _merge(base.get(key), value) for key, value in extra.items()}}
+    if isinstance(base, list) and isinstance(extra, list):
+        return list(dict.fromkeys(base + extra))
+    return extra
+
+
+def _describe(error: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
+    if error["type"] == "extra_forbidden":
+        *table, name = map(str, error["loc"])
+        # A right key in the wrong table is the commonest slip, so look in every table.
+        places = {**_keys(PolicyFile, [], table), **_siblings(table)}
+        return (
+            f"Unknown key {key}; the nearest valid one is {places[_nearest(name, list(places))]}."
+        )
+    given = json.dumps(error["input"], default=str)
+    text = f"{key} = {given}: {error['msg'][0].lower()}{error['msg'][1:]}"
+    if error["type"] == "literal_error":
+        choices = re.findall(r"'(\w+)'", error["ctx"]["expected"])
+        text += f'; the nearest valid one is "{_nearest(str(error["input"]), choices)}"'
+    return f"{text}."
+
+
+def _keys(model: type[BaseModel], prefix: list[str], skip: list[str]) -> dict[str, str]:
+    """Map each key of the fixed tables to its full name."""
+    found = {}
+    for name, field in model.model_fields.items():
+        found[name] = ".".join([*prefix, name]) + (
+            " (above any table)" if skip and not prefix else ""
+        )
+        if isinstance(field.default, BaseModel):
+            found |= _keys(type(field.default), [*prefix, name], skip)
+    return found
+
+
+def _siblings(table: list[str]) -> dict[str, str]:
+    kind: Any = PolicyFile
+    for part in table:
+        kind = get_args(kind)[1] if get_args(kind) else kind.model_fields[part].annotation
+    return {name: ".".join([*table, name]) for name in kind.model_fields}
+
+
+def _nearest(word: str, choices: list[str]) -> str:
+    return difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0)[0]
+
+
+def _salvage(source: bytes) -> Policy:
+    """Find what a broken file means to gate, so that those calls are denied and not missed."""
+    text = re.sub(r"#.*", "", source.decode(errors="replace"))
+    servers = re.findall(r"""\bservers\.["']?([^\W_][\w-]*)""", text)
+    commands = re.findall(r"""\bcommands\.(?:["']([^\W_].*?)["']|([^\W_][\w-]*))""", text)
+    return _with_profiles(
+        {
+            "profiles": [name for name in BUILT_IN if re.search(rf"\b{name}\b", text)],
+            "servers": {name: {} for name in servers},
+            "commands": {quoted or bare: {} for quoted, bare in commands},
+        }
+    )
+
+
+def main() -> None:
+    source = sys.stdin.buffer.read()
+    try:
+        policy = compile_policy(source, sys.argv[1])
+    except GateError as error:
+        policy = _salvage(source)
+        policy.error = str(error)
+    sys.stdout.buffer.write(b"\n" + policy.model_dump_json().encode())
+
+
+if __name__ == "__main__":
+    main()

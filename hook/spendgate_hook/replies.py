@@ -1,0 +1,59 @@
+"""Reading money out of a server's reply. What cannot be read is unknown, never zero."""
+
+from __future__ import annotations
+
+from spendgate_hook.event import Event
+from spendgate_hook.money import PER_USD, read_amount
+from spendgate_hook.record import Record
+from spendgate_hook.values import dig, parse, storable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spendgate_hook.policy_schema import Replies
+
+
+class Reply(Record):
+    job: str | None = None
+    quote: int | None = None
+    bill: int | None = None  # final
+    refusal: str | None = None  # an error known to have made no job
+
+
+def read_reply(event: Event, paths: Replies) -> Reply:
+    body = _body(event.fields.get("tool_response", event.fields.get("error")))
+
+    def first(candidates: list[str]) -> object:
+        return next((value for path in candidates if (value := dig(body, path)) is not None), None)
+
+    def amount(name: str) -> int | None:
+        units = (("usd", 1), ("cents", 100), ("micros", PER_USD))
+        found = (read_amount(first(getattr(paths, f"{name}_{unit}")), per) for unit, per in units)
+        return next((value for value in found if value is not None), None)
+
+    job, error = first(paths.job), first(paths.error)
+    bill, refunded = amount("billed"), amount("refunded")
+    # A refund beside a success is the unused part of a reservation, and not off the bill.
+    if first(paths.status) in paths.failed_statuses and refunded and refunded >= (bill or 0):
+        bill = 0
+    is_id = type(job) in (str, int) and 0 < len(str(job)) <= 200 and "://" not in str(job)
+    return Reply(
+        job=storable(str(job)) if is_id else None,
+        quote=amount("quote"),
+        bill=bill if not paths.final or first(paths.final) is True else None,
+        refusal=str(error) if error in paths.no_job_errors and job is None else None,
+    )
+
+
+def _body(response: object) -> object:
+    """Unwrap text blocks, a JSON string, or a command's output."""
+    if isinstance(response, dict):
+        response = response.get("stdout", response.get("content", response))
+    if isinstance(response, list):
+        texts = [block.get("text") for block in response if isinstance(block, dict)]
+        return next(filter(None, map(_body, texts)), None)
+    if isinstance(response, str):
+        try:
+            return parse(response[max(0, response.find("{")) :])  # errors may have a preamble
+        except (ValueError, RecursionError):
+            return None
+    return response

@@ -1,0 +1,81 @@
+"""What makes Claude Code drop a whole settings file, as far as that is known."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
+
+from spendgate_hook.errors import GateError
+from spendgate_hook.record import Json
+
+_OPEN = ConfigDict(extra="allow", strict=True)
+
+
+class Handler(BaseModel):
+    model_config = _OPEN
+    type: Literal["command", "prompt", "agent", "http", "mcp_tool"]
+    command: str = ""
+    timeout: Annotated[float, Field(gt=0)] = 1
+    onFailure: Literal["block", "continue"] = "block"
+    statusMessage: str = ""
+    args: list[str] = []
+
+    @model_validator(mode="after")
+    def _has_command(self) -> "Handler":
+        if self.type == "command" and "command" not in self.model_fields_set:
+            raise ValueError("a command hook needs a command")
+        return self
+
+
+class Matcher(BaseModel):
+    model_config = _OPEN
+    matcher: str = ""
+    hooks: list[Handler]
+
+
+class Hooks(BaseModel):
+    model_config = _OPEN
+    PreToolUse: list[Matcher] = []
+
+
+class Permissions(BaseModel):
+    model_config = _OPEN
+    allow: list[Any] = []
+    ask: list[Any] = []
+    deny: list[Any] = []
+    additionalDirectories: list[str] = []
+    defaultMode: str = ""
+
+
+_TYPES: dict[Any, str] = {
+    str: "model outputStyle apiKeyHelper language agent",
+    bool: "disableAllHooks includeCoAuthoredBy enableAllProjectMcpServers alwaysThinkingEnabled"
+    " spinnerTipsEnabled respectGitignore",
+    Annotated[float, Field(ge=0)]: "cleanupPeriodDays",
+    list[str]: "enabledMcpjsonServers disabledMcpjsonServers companyAnnouncements",
+    dict[str, Any]: "env statusLine sandbox enabledPlugins attribution",
+    Hooks: "hooks",
+    Permissions: "permissions",
+}
+_FIELDS: Json = {name: (kind, None) for kind, names in _TYPES.items() for name in names.split()}
+Settings = create_model("Settings", __config__=_OPEN, **_FIELDS)
+
+
+def parse_settings(data: bytes, path: str) -> Json:
+    """Return a settings file's content, or raise with the place of its fault."""
+    try:
+        settings: Json = json.loads(data.decode("utf-8-sig").rstrip() or "{}")
+        Settings.model_validate(settings)
+    except UnicodeDecodeError:
+        raise GateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise GateError(
+            f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
+            "Comments and trailing commas are not allowed."
+        ) from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "the top level"
+        what = "should be an object" if fault["type"] == "model_type" else fault["msg"].lower()
+        raise GateError(f"{path} has a bad value at {place}: {what}.") from None
+    return settings

@@ -1,0 +1,109 @@
+"""The spool carries a waiting call's real arguments, and named pipes say who is there.
+
+A pipe can be opened for writing only while some process holds its reading end. So one pipe
+both wakes the hooks that wait on a call and tells anyone, without process ids, whether they
+are still alive.
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import stat
+from contextlib import suppress
+
+from spendgate_hook.call import Call
+from spendgate_hook.home import Home, read, remove
+from spendgate_hook.record import Json
+from spendgate_hook.values import digest, parse
+
+CONSOLE = "console"  # the pipe that open consoles hold
+
+
+class Spool:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def request(self, call_id: str) -> str:
+        return f"{self.home.spool}/{call_id}.json"
+
+    def pipe(self, name: str) -> str:
+        return f"{self.home.run}/{name}.pipe"
+
+    def hold(self, name: str) -> int:
+        """Be present under a name until the returned descriptor closes."""
+        self.home.make_folders()
+        with suppress(FileExistsError):
+            os.mkfifo(self.pipe(name), 0o600)
+        fd = os.open(self.pipe(name), os.O_RDWR | os.O_NONBLOCK)
+        if stat.S_ISFIFO(os.fstat(fd).st_mode):
+            return fd
+        os.close(fd)
+        os.unlink(self.pipe(name))
+        return self.hold(name)
+
+    def is_held(self, name: str, wake: bool = False) -> bool:
+        try:
+            fd = os.open(self.pipe(name), os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            if error.errno in (errno.ENXIO, errno.ENOENT, errno.ENOTDIR):
+                return False
+            raise
+        try:
+            if wake:
+                with suppress(BlockingIOError, BrokenPipeError):
+                    os.write(fd, b".")
+            return stat.S_ISFIFO(os.fstat(fd).st_mode)
+        finally:
+            os.close(fd)
+
+    def publish(self, call: Call, arguments: Json) -> None:
+        request = {"id": call.id, "session_id": call.session_id, "tool": call.tool}
+        self.home.write(
+            self.request(call.id), json.dumps({**request, "arguments": arguments}).encode()
+        )
+
+    def arguments(self, call: Call) -> Json | None:
+        """Return a waiting call's real arguments, only if they are the ones on record."""
+        return _checked(self.request(call.id), call.digest)
+
+    def leave_edit(self, call: Call, arguments: Json) -> None:
+        """Hand changed arguments to the hook. The ledger only keeps them masked."""
+        self.home.write(
+            f"{self.home.run}/{call.id}.edit", json.dumps({"arguments": arguments}).encode()
+        )
+
+    def edit(self, call: Call) -> Json | None:
+        return _checked(f"{self.home.run}/{call.id}.edit", call.approved_digest)
+
+    def leave_denial(self, call: Call) -> None:
+        """Keep a denial that the ledger could not take, until it can."""
+        self.home.write(f"{self.home.run}/{call.id}.denial", json.dumps(vars(call)).encode())
+
+    def leftovers(self) -> dict[str, list[str]]:
+        """Map call ids to their files in the run folder."""
+        found: dict[str, list[str]] = {}
+        with suppress(FileNotFoundError, NotADirectoryError):
+            for name in os.listdir(self.home.run):
+                if name.find(".") == 16 and ".denial." not in name:  # that one is being written
+                    found.setdefault(name[:16], []).append(f"{self.home.run}/{name}")
+        return found
+
+    def clear(self, call_id: str) -> None:
+        """Remove a call's files unless a hook still needs them. The pipe, which marks them, goes last."""
+        if not self.is_held(call_id):
+            for path in (
+                self.request(call_id),
+                f"{self.home.run}/{call_id}.edit",
+                self.pipe(call_id),
+            ):
+                remove(path)
+
+
+def _checked(path: str, expected: str | None) -> Json | None:
+    try:
+        arguments: Json = parse(read(path) or b"")["arguments"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return arguments if digest(arguments) == expected else None

@@ -1,0 +1,126 @@
+"""The hook entries that go into Claude Code's settings."""
+
+from __future__ import annotations
+
+import json
+import sys
+from shlex import quote
+
+from spendgate_hook.event import FILE_TOOLS, SHELL_TOOLS
+from spendgate_hook.home import MARKER, Home
+from spendgate_hook.main import GO_ON, REFUSED, Hook
+from spendgate_hook.record import Json
+from spendgate_hook.values import dig
+
+MAX_WAIT_S = 2 * 3600  # the longest that a call can wait, with all the extra time it is given
+HOST_TIMEOUT_S = MAX_WAIT_S + 60
+RECEIPT = "spendgate"  # the settings key under which install lists what it added
+MCP_MATCHER = "^mcp__"
+_SIGNATURES = ("from spendgate_hook.main import run", "spendgate hook ")
+
+
+def is_personal(hook: Hook) -> bool:
+    """Say whether the settings, shared by several people, must name each one's own home."""
+    return hook.scope == "project" or (hook.shared and hook.home.path == Home("~/.spendgate").path)
+
+
+def _home_word(hook: Hook) -> str:
+    if hook.scope == "project":
+        return '"${SPENDGATE_HOME:-$HOME/.spendgate}"'
+    return '"$HOME/.spendgate"' if is_personal(hook) else quote(hook.home.path)
+
+
+def _launch(hook: Hook, python: str) -> str:
+    arguments = f"{_home_word(hook)} {hook.scope} {'backstop' if hook.backstop else 'no-backstop'}"
+    if hook.scope == "project":
+        unset = "unset PYTHONPATH PYTHONHOME PYTHONINSPECT"
+        return f'{unset}; PATH="$PATH:$HOME/.local/bin" spendgate hook {arguments}'
+    return f"{quote(python)} -I -c '{_SIGNATURES[0]}; run()' {arguments}"
+
+
+def hooks(hook: Hook, python: str = sys.executable) -> dict[str, list[Json]]:
+    # The answer goes out on descriptor 3, where no stray print can reach it, and counts only
+    # with an exit status that no crash gives.
+    run = f"{_launch(hook, python)} 3>&1 >/dev/null"
+    checked = f"{run}; case $? in {GO_ON}) exit 0;; {REFUSED}) exit 2;; esac"
+    why = (
+        "This project needs spendgate to approve paid calls, and it is not installed or did not "
+        "finish. Ask the user to get it: uv tool install . in a checkout of spendgate."
+        if hook.scope == "project"
+        else "The spendgate hook is missing or was killed. Do not retry; ask the user to "
+        "reinstall spendgate and run: spendgate install"
+    )
+    block = f"echo {quote(f'Blocked. {why}')} >&2; exit 2"
+    # If the hook never started, the event is still unread, and ordinary work can be let through.
+    risky = r"*[!a-zA-Z]sume[!a-zA-Z]*|*opensume*|*\\[nt]sume*"
+    ordinary = (
+        f"e=$(command -p cat); case $e in '{{'*'\"command\"'*) case ${{e#*'\"command\"'}} in {risky}) ;;"
+        " *) exit 0;; esac;; '{'*) exit 0;; esac"
+    )
+    waits = {
+        "timeout": HOST_TIMEOUT_S,
+        "onFailure": "block",
+        "statusMessage": "Waiting for spendgate",
+    }
+    paid = f"{MCP_MATCHER}|^({'|'.join(SHELL_TOOLS)})$"
+    entries = {
+        "PreToolUse": [
+            _entry(MCP_MATCHER, f"{checked}; {block}", **waits),
+            _entry(
+                f"^({'|'.join(SHELL_TOOLS + FILE_TOOLS)})$",
+                f"{checked}; {ordinary}; {block}",
+                **waits,
+            ),
+        ],
+        "PermissionRequest": [_entry(paid, f"{run}; exit 0")],
+        "PostToolUse": [_entry(paid, f"{run}; exit 0")],
+        "PostToolUseFailure": [_entry(paid, f"{run}; exit 0")],
+        "PostToolBatch": [_entry("", f"{run}; exit 0")],
+        "ConfigChange": [_entry("", f"{checked}; {block}")],
+    }
+    if not hook.backstop:
+        del entries["PermissionRequest"]
+    return entries
+
+
+def _entry(matcher: str, command: str, **fields: object) -> Json:
+    handler = {"type": "command", "command": command, "timeout": 60, **fields}
+    return {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
+
+
+def is_ours(handler: object) -> bool:
+    command = dig(handler, "command")
+    return isinstance(command, str) and any(mark in command for mark in _SIGNATURES)
+
+
+def our_entries(settings: object) -> dict[str, list[Json]]:
+    """Return the hook entries of a settings file, with nothing in them but our handlers."""
+    found: dict[str, list[Json]] = {}
+    events = dig(settings, "hooks")
+    for event, entries in events.items() if isinstance(events, dict) else ():
+        for entry in entries if isinstance(entries, list) else ():
+            handlers = dig(entry, "hooks")
+            if isinstance(handlers, list) and (ours := list(filter(is_ours, handlers))):
+                found.setdefault(event, []).append({**entry, "hooks": ours})
+    return found
+
+
+def missing_rules(settings: object) -> list[str]:
+    """Return the permission rules that install added and that are no longer there."""
+    return [
+        rule
+        for kind in ("ask", "deny")
+        for rule in dig(settings, f"{RECEIPT}.{kind}") or []
+        if rule not in (dig(settings, f"permissions.{kind}") or [])
+    ]
+
+
+def gate_parts(text: str) -> object:
+    """Return all that bears on the gate in a settings file, to compare before and after."""
+    try:
+        settings = json.loads(text)
+    except ValueError:
+        settings = {}
+    switches = [bool(dig(settings, name)) for name in ("disableAllHooks", "env.CLAUDE_CODE_SIMPLE")]
+    own = (dig(settings, RECEIPT), dig(settings, f"env.{MARKER}"))
+    return our_entries(settings), missing_rules(settings), own, switches
