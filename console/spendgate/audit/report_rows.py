@@ -1,0 +1,127 @@
+"""The report, for a terminal."""
+
+from collections.abc import Callable, Iterator
+
+from spendgate import describe
+from spendgate.audit.report import TOP, Report, Sum, ranked
+from spendgate.text import Row, bar, clock, labelled, pad, plural, span_of_time
+from spendgate_hook.money import dollars
+
+_PLOT_HEIGHT = 6
+
+
+def period(report: Report) -> str:
+    wanted = report.wanted
+    times = {"from": wanted.since, "until": wanted.until}
+    names = {"session": wanted.session, "project": wanted.project, "tool": wanted.tool}
+    parts = [f"{word} {clock(time, '%Y-%m-%d %H:%M')}" for word, time in times.items() if time]
+    return ", ".join(parts + [f"{k} {v}" for k, v in names.items() if v]) or "all on record"
+
+
+def summary(report: Report) -> dict[str, str]:
+    spent, causes = report.approved, sorted(report.causes.items(), key=lambda item: -item[1].calls)
+    by_cause = ", ".join(f"{total.calls:,} {cause.replace('_', ' ')}" for cause, total in causes)
+    unknown = f", plus {plural(report.uncapped, 'call')} of unknown cost" if report.uncapped else ""
+    lines = {
+        "Approved": f"{plural(spent.calls, 'call')} with caps of {dollars(spent.caps)}",
+        "Billed": f"{dollars(spent.billed)} against caps of {dollars(spent.caps - spent.open_caps)}",
+        "No bill yet": f"caps of {dollars(spent.open_caps)}{unknown}",
+        "Denied": f"{plural(report.denied.calls, 'call')} with caps of {dollars(report.denied.caps)}"
+        + (f": {by_cause}" if causes else ""),
+        "Answered in": ", ".join(
+            f"{span_of_time(ms)} {name}" for name, ms in report.waits_ms.items()
+        ),
+        "Attempts": f"{report.attempts:,} on the gate" if report.attempts else "",
+        "Flagged": f"{plural(report.flagged, 'call')} did not run as decided"
+        if report.flagged
+        else "",
+    }
+    return {label: text for label, text in lines.items() if text}
+
+
+def breakdowns(report: Report) -> dict[str, tuple[dict[str, Sum], Callable[[str], str]]]:
+    return {
+        "By project": (report.projects, describe.project),
+        "By session": (report.sessions, describe.short),
+        "By tool": (report.tools, str),
+        "By approver": (report.approvers, str),
+    }
+
+
+def rows(report: Report, width: int) -> Iterator[Row]:
+    yield [("Spending", "heading"), (f"  {period(report)}", "dim")]
+    for label, text in summary(report).items():
+        yield from labelled(
+            label, text, "alarm" if label in ("Attempts", "Flagged") else "", 13, width
+        )
+    if not report.approved.calls:
+        return
+    yield from (
+        [],
+        [
+            ("By day", "heading"),
+            ("  █", "money"),
+            (" billed  ", "dim"),
+            ("▒", "money"),
+            (" caps with no bill yet", "dim"),
+        ],
+    )
+    yield from _plot(report, width)
+    for heading, (sums, name_of) in breakdowns(report).items():
+        yield from (
+            [],
+            [
+                (pad(heading, 19), "heading"),
+                (f"{'calls':>8}{'billed':>13}{'open caps':>13}", "dim"),
+            ],
+        )
+        top = ranked(sums)[:TOP]
+        for name, total in top:
+            most = max(1, top[0][1].at_most)
+            parts = [(total.billed / most, "█", "money"), (total.open_caps / most, "▒", "money")]
+            figures = (
+                f"{total.calls:>8,} {dollars(total.billed):>12} {dollars(total.open_caps):>12} "
+            )
+            yield [
+                (pad(name_of(name), 19), ""),
+                (figures, ""),
+                *bar(parts, max(0, width - 19 - len(figures)), " "),
+            ]
+        if len(sums) > TOP:
+            yield [(f"and {len(sums) - TOP:,} more", "dim")]
+    for heading, calls in (
+        ("Largest calls", report.largest),
+        ("Caps far above their bills", report.loose),
+    ):
+        yield from ([], [(heading, "heading")]) if calls else ()
+        for call in calls:
+            both = f"{dollars(call.reserved or 0)} cap, " if calls is report.loose else ""
+            yield [
+                (f"{describe.short(call.id)} ", "dim"),
+                (f"{both}{describe.cost(call)}".rjust(26 if both else 12), "money"),
+                (f"  {pad(call.label, 20)} ", ""),
+                (describe.remark(call), "dim"),
+            ]
+
+
+def _plot(report: Report, width: int) -> Iterator[Row]:
+    days = report.last_days((width - 12) // 2)
+    most = max(1, *(total.at_most for _, total in days))
+    scale = dollars(round(most, -4) or most)
+    margin = len(scale) + 1
+    column = max(1, min(6, (width - margin - 1) // len(days) - 1))
+    for level in reversed(range(_PLOT_HEIGHT)):
+        row: Row = [
+            ((scale if level == _PLOT_HEIGHT - 1 else "").ljust(margin), "dim"),
+            ("│", "faint"),
+        ]
+        for _, total in days:
+            billed, whole = (
+                amount / most * _PLOT_HEIGHT - level for amount in (total.billed, total.at_most)
+            )
+            char = " ▁▂▃▄▅▆▇█"[max(level == 0 and whole > 0, min(8, round(whole * 8)))]
+            is_cap = whole >= 0.5 and billed < min(whole, 1) / 2
+            row.append((("▒" if is_cap else char) * column + " ", "money"))
+        yield row
+    span = len(days) * (column + 1)
+    yield [(" " * (margin + 1) + days[0][0].ljust(span - 11) + days[-1][0], "dim")]

@@ -1,0 +1,122 @@
+"""All that the approver needs to know about one waiting call."""
+
+import json
+from functools import cached_property
+
+from spendgate import describe
+from spendgate.arguments import differences
+from spendgate.text import Span, span_of_time
+from spendgate_hook.call import Call, local_day, now_ms
+from spendgate_hook.gate import Gate
+from spendgate_hook.money import dollars, to_usd
+from spendgate_hook.record import Json
+from spendgate_hook.rules import Usage, limits
+from spendgate_hook.values import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spendgate_hook.policy_schema import Policy
+
+
+def real_arguments(gate: Gate, call: Call) -> Json | None:
+    """Return exactly what the agent asked for, or None while the spool does not have it."""
+    recorded: Json = json.loads(call.arguments)
+    return recorded if digest(recorded) == call.digest else gate.spool.arguments(call)
+
+
+def shifted(usage: Usage, call: Call, sign: int) -> Usage:
+    """Return the usage with a waiting call's reservation added (+1) or taken out (-1)."""
+    today = local_day(now_ms())
+    counted = {"session": True, "day": call.day == today, "month": call.day[:7] == today[:7]}
+    for name in filter(counted.get, counted):
+        total = getattr(usage, name)
+        calls, reserved = (
+            total.calls + sign * call.units,
+            total.reserved + sign * (call.reserved or 0),
+        )
+        usage = usage.but(**{name: total.but(calls=calls, reserved=reserved)})
+    return usage
+
+
+class Card:
+    def __init__(
+        self,
+        gate: Gate,
+        policy: "Policy",
+        call: Call,
+        arguments: Json,
+        instead_of: Call | None = None,
+    ) -> None:
+        self.call = call
+        self.arguments = arguments
+        self.policy = policy
+        self.usage = gate.usage(call.session_id)
+        if instead_of:  # the ledger still holds the call as it was asked
+            self.usage = shifted(shifted(self.usage, instead_of, -1), call, +1)
+        self.limits = limits(policy, self.usage)
+        self.repeated = gate.ledger.first(
+            "INDEXED BY by_fingerprint WHERE outcome = 'approved' AND fingerprint = ?"
+            " ORDER BY n DESC",
+            call.fingerprint,
+        )
+        self.previous = gate.ledger.first(
+            "WHERE session_id = ? AND project = ? AND label = ? AND n < ? ORDER BY n DESC",
+            *(call.session_id, call.project, call.label, call.n),
+        )
+
+    @cached_property
+    def changes(self) -> list[str]:
+        """What differs from this session's last call of the tool."""
+        if self.previous is None:
+            return []
+        server = self.policy.servers.get(self.call.profile)
+        before, after = describe.final_arguments(self.previous), json.loads(self.call.arguments)
+        return differences(before, after, ignore=server.key if server else None)
+
+    def notes(self) -> list[Span]:
+        """Return what deserves a second look, most pressing first."""
+        call, notes = self.call, []
+        if call.doubt:
+            notes.append((self._doubt(), "warn"))
+        if earlier := self.repeated:
+            ago = span_of_time(round(now_ms() - earlier.time - (earlier.waited_ms or 0), -3))
+            same = f"Same as a call approved {ago} ago"
+            if call.key is None:
+                notes.append((f"{same}: it would be charged again.", "bad"))
+            elif call.key != earlier.key:
+                notes.append((f"{same}, with a new key: it would be charged again.", "bad"))
+            else:
+                notes.append((f"{same}, with the same key.", "dim"))
+        if call.quote is not None and call.cap is not None and call.quote > call.cap:
+            notes.append(("The quote is above the cap, so the server may refuse it.", "warn"))
+        if self.changes:
+            notes.append((f"Since the last call: {'; '.join(self.changes[:8])}", "accent"))
+        return notes
+
+    def _doubt(self) -> str:
+        call = self.call
+        if call.doubt == "count" and call.reserved is not None and call.units > 1:
+            return f"Count cannot be read: taken as {call.units} calls, {dollars(call.reserved)}."
+        return {
+            "tool": "Unknown tool: not listed as paid or free. It may cost money.",
+            "cost": "Cost unknown: no cap bounds this call.",
+            "count": f"Count cannot be read: it may make more paid calls than {call.units}.",
+            "command": "Approving runs the whole command, which does more than spend.",
+        }[call.doubt or "cost"]
+
+    def json(self) -> Json:
+        call = self.call
+        kept = ("id", "time", "session_id", "agent_id", "agent_type", "project", "tool")
+        fields = describe.call_json(call)
+        return {
+            **{name: fields[name] for name in kept},
+            "arguments": self.arguments,
+            "cap_usd": to_usd(call.cap),
+            "reserved_usd": to_usd(call.reserved),
+            "quote_usd": to_usd(call.quote),
+            "counts_as": call.units,
+            "session_calls": self.usage.session.calls,
+            "session_limit": self.limits["session_calls"],
+            "expires_at": describe.rfc3339(call.expires),
+            "notes": [text for text, _ in self.notes()],
+        }

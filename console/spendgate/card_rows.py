@@ -1,0 +1,122 @@
+"""Laying a card out, in as much room as there is."""
+
+from collections.abc import Iterator
+
+from spendgate import describe
+from spendgate.arguments import in_brief, in_full
+from spendgate.card import Card
+from spendgate.text import Row, Span, bar, countdown, fit, flow, pad, paragraph, spread, width_of
+from spendgate_hook.call import now_ms
+from spendgate_hook.ledger import Total
+from spendgate_hook.money import dollars
+
+
+def title(card: Card) -> str:
+    call = card.call
+    source = call.tool.removeprefix("mcp__").removesuffix(f"__{call.label}")
+    return f"{call.label} · {source}"
+
+
+def _head(card: Card, width: int) -> list[Row]:
+    call = card.call
+    if call.reserved is None:
+        cap = [("no cap", "alarm")]
+    elif call.cap is None:
+        cap = [
+            ("price " if call.doubt is None else "at least ", "dim"),
+            (dollars(call.reserved), "cap"),
+        ]
+    elif call.cap == call.reserved:
+        cap = [("cap ", "dim"), (dollars(call.cap), "cap")]
+    else:
+        each = (
+            f"{dollars(call.cap)} × {call.units} = "
+            if call.units > 1
+            else f"{dollars(call.cap)}, price "
+        )
+        cap = [("cap ", "dim"), (each, "money"), (dollars(call.reserved), "cap")]
+    quote = [[("quote ", "dim"), (dollars(call.quote), "money")]] if call.quote is not None else []
+    used = f"{card.usage.session.calls} of {card.limits['session_calls']}"
+    count = [("call " if call.units == 1 else "calls ", "dim"), (used, "strong")]
+    left_ms = (call.expires or 0) - now_ms()
+    timer = [(f"denied in {countdown(left_ms)}", "bad" if left_ms < 15_000 else "warn")]
+    gap = " · " if width < 76 else "  ·  "
+    first, *more = flow([cap, *quote, count], width - width_of(timer) - 1, gap)
+
+    where = [
+        [(fit(describe.project(call.project), max(14, width // 4)), "accent")],
+        [("session ", "dim"), (describe.short(call.session_id), "")],
+    ]
+    if call.agent_id:
+        name = fit(call.agent_type or describe.short(call.agent_id), max(15, width // 4))
+        where.append([("subagent ", "dim"), (name, "")])
+    return [spread(first, timer, width), *more, *flow(where, width, gap)]
+
+
+def _meters(card: Card, width: int, drawn: bool) -> list[Row]:
+    """The call's own cap is already reserved, so the totals are those after it."""
+    this = card.call.reserved or 0
+    meters = [
+        (label, total, card.limits.get(name))
+        for label, total, name in (
+            ("session", card.usage.session, "session_usd"),
+            ("today", card.usage.day, "day_usd"),
+            ("month", card.usage.month, "month_usd"),
+        )
+        if name in card.limits or label != "month"
+    ]
+    if drawn:
+        return [_meter(label, total, limit, this, width) for label, total, limit in meters]
+    figures = (
+        f"{label} {dollars(total.held)}{'' if limit is None else f'/{dollars(limit)}'}"
+        for label, total, limit in meters
+    )
+    return [[("caps+bills after: ", "dim"), (", ".join(figures), "")]]
+
+
+def _meter(label: str, total: Total, limit: int | None, this: int, width: int) -> Row:
+    this = min(this, total.reserved)
+    whole = max(limit or 0, total.held, 1)
+    parts = [
+        (total.billed, "█", "money"),
+        (total.reserved - this, "▒", "money"),
+        (this, "░", "warn"),
+    ]
+    drawn = bar(
+        [(amount / whole, char, role) for amount, char, role in parts], 10 if width < 84 else 18
+    )
+    after = f"{dollars(total.held - this)} → {dollars(total.held)}"
+    return [
+        (pad(label, 9), "dim"),
+        *drawn,
+        (f" {after}{'' if limit is None else f' of {dollars(limit)}'}  ", ""),
+        (describe.spending(total), "dim"),
+    ]
+
+
+def _notes(notes: list[Span], width: int) -> list[Row]:
+    return [row for text, role in notes for row in paragraph(text, role, width)]
+
+
+def fitted(card: Card, width: int, height: int, first_notes: list[Span]) -> list[Row]:
+    """Give up spacing, then meters, then the length of notes, before the last rows of arguments."""
+    head, notes = _head(card, width), first_notes + card.notes()
+    wrapped, clipped = _notes(notes, width), [[note] for note in notes]
+    drawn, brief = _meters(card, width, True), _meters(card, width, False)
+    blank: list[Row] = [[]]
+    layouts = [
+        (head + blank + drawn + blank + wrapped + blank * bool(notes), 8),
+        (head + drawn + wrapped + blank, 5),
+        (head + drawn + wrapped, 4),
+        (head + brief + clipped, 3),
+        (head + clipped[:2], 2),
+    ]
+    top = next((rows for rows, least in layouts if len(rows) + least <= height), head + clipped[:1])
+    return top + in_brief(card.arguments, width, height - len(top))
+
+
+def whole(card: Card, width: int) -> Iterator[Row]:
+    yield [(f"{describe.short(card.call.id)}  ", "dim"), (title(card), "strong")]
+    yield from _head(card, width) + _meters(card, width, True) + _notes(card.notes(), width)
+    yield []
+    yield from in_full(card.arguments, width)

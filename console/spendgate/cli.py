@@ -1,0 +1,76 @@
+"""The `spendgate` command."""
+
+import os
+import sqlite3
+import sys
+from importlib import import_module
+
+import click
+
+from spendgate.commands.options import theme_option
+from spendgate.text import visible
+from spendgate_hook import __version__
+from spendgate_hook.errors import GateError
+from spendgate_hook.gate import trouble
+from spendgate_hook.home import Home
+
+SECTIONS = {
+    "setup": ("Getting started", "demo", "install", "uninstall", "doctor", "repair", "completion"),
+    "queue": ("The queue", "pending", "approve", "deny"),
+    "standing": ("Standing decisions", "status", "grant", "revoke", "raise", "pause", "resume"),
+    "audit": ("The audit", "log", "show", "report", "verify"),
+    "policy": ("The policy", "policy", "classify"),
+}
+MODULES = {name: module for module, (_, *names) in SECTIONS.items() for name in names}
+
+
+class Commands(click.Group):
+    """Loads a command only when it is asked for, and turns failures into one clear line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        found = vars(import_module(f"spendgate.commands.{MODULES[cmd_name]}")).values()
+        return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, *names in SECTIONS.values():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(64)) for c in commands])
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader, such as head, has had enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (GateError, OSError, sqlite3.Error) as error:
+            raise click.ClickException(visible(trouble(error, ctx.obj))) from None
+
+
+@click.group(
+    cls=Commands,
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+@theme_option
+@click.pass_context
+def cli(ctx: click.Context, theme: str | None) -> None:
+    """Approve or deny each paid call that Claude Code makes.
+
+    With no command, opens the console. Files live in ~/.spendgate, or in SPENDGATE_HOME.
+    """
+    ctx.obj = Home.from_environment()
+    if ctx.invoked_subcommand is None:
+        from spendgate.desk import refuse_agent
+
+        refuse_agent(ctx.obj, "open a spendgate console")
+        from spendgate.tui.app import open_console
+
+        ctx.exit(open_console(ctx.obj, theme))

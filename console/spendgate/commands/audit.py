@@ -1,0 +1,192 @@
+"""The audit."""
+
+import csv
+import json
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from spendgate import describe
+from spendgate.audit import history, timeline
+from spendgate.commands.options import json_option
+from spendgate.commands.output import print_json, print_rows, say, width, with_progress
+from spendgate.lookup import find_call, look
+from spendgate.text import plural, visible
+from spendgate_hook.call import Call
+from spendgate_hook.home import Home
+from spendgate_hook.record import Json
+
+F = TypeVar("F", bound=Callable[..., None])
+
+
+def filter_options(command: F) -> F:
+    options = [
+        click.option(
+            "--since",
+            type=history.start_of,
+            metavar="WHEN",
+            help="Such as 2h, 7d, yesterday or 2027-01-31.",
+        ),
+        click.option(
+            "--until", type=history.end_of, metavar="WHEN", help="A day named here is included."
+        ),
+        click.option("--session", metavar="ID", help="May be shortened."),
+        click.option("--project", metavar="NAME", help="A folder's name or path."),
+        click.option("--tool", metavar="NAME", help="A short or full name."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("words", metavar="[TEXT]", nargs=-1)
+@filter_options
+@click.option("--outcome", type=click.Choice(history.OUTCOMES))
+@click.option("--cause", type=click.Choice(history.CAUSES))
+@click.option("--search", metavar="TEXT", help="The same as giving TEXT.")
+@click.option("-n", "--last", type=click.IntRange(1), metavar="N", help="Only the last N.")
+@click.option("-f", "--follow", is_flag=True, help="Go on printing calls as they change.")
+@click.option("--events", is_flag=True, help="Grants, pauses and other changes instead of calls.")
+@json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, safe to open in a spreadsheet.")
+@click.pass_obj
+def log(
+    home: Home,
+    /,
+    words: tuple[str, ...],
+    search: str | None,
+    last: int | None,
+    follow: bool,
+    events: bool,
+    as_json: bool,
+    as_csv: bool,
+    **filters: Any,
+) -> None:
+    """List paid calls and their verdicts, oldest first.
+
+    TEXT is searched for in arguments, messages, names and ids.
+    """
+    if as_json and as_csv:
+        raise click.UsageError("Choose --json or --csv.")
+    if events and follow:
+        raise click.UsageError("--follow follows calls, not --events.")
+    gate = look(home)
+    wanted = history.Filter(text=" ".join([*words, search or ""]).strip(), **filters)
+    if events:
+        entries = history.events(gate.ledger, wanted)[-(last or 0) :]
+        if as_json or as_csv:
+            (_print_csv if as_csv else print_json)(map(describe.event_json, entries))
+        else:
+            print_rows(
+                row for entry in entries for row in describe.event_rows(entry, max(width(), 60))
+            )
+        return
+    calls: Iterable[Call]
+    if follow:
+        calls = history.follow(home, wanted, last, sys.stdout.flush)
+    else:
+        calls = history.oldest_first(gate.ledger, wanted, last)
+        if not sys.stdout.isatty() and not last and wanted == history.Filter():
+            calls = with_progress(calls, lambda: history.count(gate.ledger), "Exporting")
+    if as_json or as_csv:
+        (_print_csv if as_csv else print_json)(map(describe.call_json, calls))
+    else:
+        _print_table(calls)
+
+
+def _print_table(calls: Iterable[Call]) -> None:
+    columns, empty = width(), True
+    times = "%Y-%m-%d %H:%M:%S" if columns >= 130 else "%m-%d %H:%M"
+    for call in calls:
+        shown = [None, call] if empty else [call]
+        print_rows([describe.table_row(c, columns, times, ids=True) for c in shown], clip=True)
+        empty = False
+    if empty:
+        click.echo("No calls on record match.", err=True)
+
+
+def _print_csv(objects: Iterable[Json]) -> None:
+    writer = csv.writer(sys.stdout)
+    for number, value in enumerate(objects):
+        if number == 0:
+            writer.writerow(value)
+        writer.writerow([_cell(field) for field in value.values()])
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, str):
+        return value
+    text = visible(value)
+    return (
+        f"'{text}"
+        if text.lstrip().startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠"))
+        else text
+    )
+
+
+@click.command()
+@click.argument("call_id", metavar="ID")
+@json_option
+@click.pass_obj
+def show(home: Home, call_id: str, as_json: bool) -> None:
+    """Show one call in full, with its timeline."""
+    ledger = look(home).ledger
+    call = find_call(ledger, call_id)
+    steps = timeline.steps(ledger, call)
+    if as_json:
+        story = [{"time": describe.rfc3339(time), "text": text} for time, text in steps]
+        print_json([{**describe.call_json(call), "timeline": story}])
+    else:
+        print_rows(timeline.rows(call, steps, width()))
+
+
+@click.command()
+@filter_options
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Write one self-contained page with charts.",
+)
+@json_option
+@click.pass_obj
+def report(home: Home, /, html: Path | None, as_json: bool, **filters: Any) -> None:
+    """Sum up where the money went, and what was refused."""
+    from spendgate.audit import report_rows
+    from spendgate.audit.report import build_report
+
+    result = build_report(look(home).ledger, history.Filter(**filters))
+    if html:
+        from spendgate.audit.report_page import render_page
+
+        with click.open_file(html, "w", encoding="utf-8") as page:
+            page.write(render_page(result))
+        click.echo(f"Wrote {html}", err=True)
+    if as_json:
+        print_json([result.json()])
+    elif not html:
+        print_rows(report_rows.rows(result, min(width(), 110)), clip=True)
+
+
+@click.command()
+@click.option(
+    "--head", metavar="HASH", help="A head printed earlier, which must still be in the chain."
+)
+@json_option
+@click.pass_context
+def verify(ctx: click.Context, head: str | None, as_json: bool) -> None:
+    """Check that the record is whole, and print its head hash."""
+    from spendgate.audit.verify import verify_ledger
+
+    ctx.obj.require()
+    look(ctx.obj).ledger.close()
+    result = verify_ledger(ctx.obj.ledger, head, with_progress)
+    whole = f"The record is whole: {plural(result.records, 'record')}."
+    lines = [f"FAILED: {result.fault}"] if result.fault else [whole, f"Head: {result.head}"]
+    say(as_json, {"ok": not result.fault, **result._asdict()}, *lines)
+    ctx.exit(bool(result.fault))

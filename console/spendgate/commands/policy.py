@@ -1,0 +1,153 @@
+"""Showing, checking and trying out the policy."""
+
+import json
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from spendgate import describe
+from spendgate.commands.options import json_option
+from spendgate.commands.output import print_json, print_rows, say, width
+from spendgate.desk import open_desk
+from spendgate.lookup import look
+from spendgate.text import labelled, pad, plural
+from spendgate_hook import policy as policies
+from spendgate_hook.classify import classify, split_tool
+from spendgate_hook.errors import GateError
+from spendgate_hook.event import MAX_BYTES, Event, read_event
+from spendgate_hook.guard import attempt
+from spendgate_hook.home import Home
+from spendgate_hook.rules import decide
+from spendgate_hook.spool import CONSOLE
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _load(home: Home, draft: Path | None = None) -> "policies.Policy":
+    if draft:
+        from spendgate_hook.policy_file import compile_policy
+
+        return compile_policy(draft.read_bytes(), str(draft))
+    loaded = policies.load(home)
+    if loaded.error:
+        raise GateError(loaded.error)
+    return loaded
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def policy(ctx: click.Context, as_json: bool) -> None:
+    """Show the policy in force, check a file, or try one out."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(show, as_json=as_json)
+    elif as_json:
+        ctx.default_map = {ctx.invoked_subcommand: {"as_json": True}}
+
+
+@policy.command()
+@json_option
+@click.pass_obj
+def show(home: Home, as_json: bool) -> None:
+    """Print the policy in force, with defaults and profiles filled in."""
+    import tomlkit
+
+    written = json.loads(json.dumps(_load(home)), object_hook=_without_unset)
+    if as_json:
+        print_json([written])
+        return
+    print_rows([[(f"# In force, from {home.policy}", "dim")]])
+    print_rows([(line, "")] for line in tomlkit.dumps(written).split("\n"))
+
+
+def _without_unset(table: dict[str, object]) -> dict[str, object]:
+    return {
+        k: v for k, v in table.items() if v not in (None, [], {}) or (k, v) == ("preview_tools", [])
+    }
+
+
+@policy.command()
+@click.argument("file", type=FILE, required=False)
+@json_option
+@click.pass_obj
+def check(home: Home, file: Path | None, as_json: bool) -> None:
+    """Check the policy, or another FILE."""
+    _load(home, file)
+    say(as_json, {"ok": True, "file": str(file or home.policy)}, f"{file or home.policy} is valid.")
+
+
+@policy.command()
+@click.argument("event_file", metavar="[EVENT]", type=click.File("rb"), default="-")
+@json_option
+@click.pass_obj
+def explain(home: Home, event_file: BinaryIO, as_json: bool) -> None:
+    """Say which rule decides a hook EVENT (a JSON file, or standard input). Records nothing."""
+    event = read_event(event_file.read(MAX_BYTES + 1))
+    if event.fault:
+        raise GateError(event.fault)
+    outcome, rule, reason = _explain(event, home)
+    value = {"tool": event.tool, "outcome": outcome, "rule": rule, "reason": reason}
+    say(as_json, value, f"{event.tool}: {outcome} ({rule}). {reason}".strip())
+
+
+def _explain(event: Event, home: Home) -> tuple[str, str, str]:
+    if what := attempt(event, home):
+        return "denied", "rule:guard", f"It tries to {what}."
+    in_force = policies.load(home)
+    charge = classify(event.tool, event.arguments, in_force, event.server)
+    if charge is None and (gated := split_tool(event.tool, in_force, event.server)):
+        return "passes", "free", f"servers.{gated[0]}.free lists it."
+    if charge is None:
+        return "passes", "not gated", "It belongs to no gated server or command."
+    if charge.preview:
+        return "passes", "preview", "A dry run only asks the price."
+    gate = look(home)
+    usage, console_open = gate.usage(event.session_id), gate.spool.is_held(CONSOLE)
+    ruling = decide(event.tool, charge, in_force, usage, console_open=console_open)
+    if ruling.outcome != "waiting":
+        return ruling.outcome, ruling.decided_by or "", ruling.reason or ""
+    rule = "unknown tool" if charge.doubt == "tool" else "paid"
+    return "waiting", rule, f"It waits up to {in_force.timeout_s:g} s for a person."
+
+
+@policy.command()
+@click.argument("draft", type=FILE)
+@json_option
+@click.pass_obj
+def replay(home: Home, draft: Path, as_json: bool) -> None:
+    """List the past verdicts that a DRAFT policy would change."""
+    from spendgate.audit.replay import replay_history
+
+    count = 0
+    for call, was, would, reason in replay_history(look(home).ledger, _load(home, draft)):
+        count += 1
+        if as_json:
+            print_json([{**describe.call_json(call), "was": was, "would_be": would, "why": reason}])
+            continue
+        name = f"{describe.short(call.id)}  {call.day}  {pad(call.label, 22)}"
+        print_rows([[(name, ""), (was, "dim"), (" → ", "dim"), (would, "strong")]])
+        print_rows(labelled("", reason, "dim", 10, width()) if reason else [])
+    if not as_json:
+        click.echo(f"{plural(count, 'verdict')} would change.")
+
+
+@click.command("classify")
+@click.argument("tool")
+@click.argument("kind", type=click.Choice(["free", "paid"]))
+@json_option
+@click.pass_obj
+def classify_(home: Home, tool: str, kind: str, as_json: bool) -> None:
+    """List a TOOL, such as mcp__sume__video_inspect, as free or paid."""
+    desk = open_desk(home, "run `spendgate classify`")
+    found = split_tool(tool, _load(home))
+    if found is None:
+        raise GateError(
+            f"{tool} is not the full name of a gated server's tool, such as mcp__sume__{tool}."
+        )
+    desk.class_tool(*found, kind)
+    say(
+        as_json,
+        {"server": found[0], "tool": found[1], "kind": kind},
+        f"{found[1]} is now {kind}, in {home.policy}",
+    )

@@ -1,0 +1,130 @@
+"""Trying spendgate, wiring it in, and keeping it sound."""
+
+import click
+
+from spendgate.commands.options import json_option, theme_option
+from spendgate.commands.output import print_json, print_rows, say, width
+from spendgate.text import labelled, plural
+from spendgate_hook.home import Home
+
+scope_option = click.option(
+    "--scope",
+    type=click.Choice(["user", "project", "local", "managed"]),
+    default="user",
+    show_default=True,
+    help="Which of Claude Code's settings files.",
+)
+
+
+@click.command()
+@theme_option
+@click.pass_context
+def demo(ctx: click.Context, theme: str | None) -> None:
+    """Try the console with a scripted agent. Touches nothing."""
+    from spendgate.demo import run_demo
+
+    ctx.exit(run_demo(theme or ctx.find_root().params["theme"]))
+
+
+@click.command()
+@scope_option
+@click.option(
+    "--backstop/--no-backstop",
+    default=True,
+    help="Also add permission rules that hold paid calls when hooks are off.  [default: on]",
+)
+@json_option
+@click.pass_obj
+def install(home: Home, scope: str, backstop: bool, as_json: bool) -> None:
+    """Add the gate to Claude Code's settings."""
+    from spendgate.setup import installer
+    from spendgate_hook.main import Hook
+
+    done = installer.install(Hook(home=home, scope=scope, backstop=backstop))
+    say(
+        as_json,
+        {"settings": str(done.path), "changed": done.changed, "policy": home.policy},
+        f"{'Installed in' if done.changed else 'Already up to date in'} {done.path}",
+        *(
+            f"The server {name} is {profile} by its URL, so the policy now names it."
+            for name, profile in done.named
+        ),
+        f"The policy is {home.policy}",
+        "Next: `spendgate doctor` tests the gate, and `spendgate` opens the console.",
+    )
+
+
+@click.command()
+@scope_option
+@json_option
+@click.pass_obj
+def uninstall(home: Home, scope: str, as_json: bool) -> None:
+    """Remove just what install added to the settings."""
+    from spendgate.setup import installer
+
+    done = installer.uninstall(home, scope)
+    say(
+        as_json,
+        {"settings": str(done.path), "changed": done.changed},
+        f"Removed from {done.path}" if done.changed else f"Not installed in {done.path}",
+        *([f"The policy and the ledger stay in {home.path}"] if done.changed else []),
+    )
+
+
+@click.command()
+@json_option
+@click.pass_context
+def doctor(ctx: click.Context, as_json: bool) -> None:
+    """Test that the gate holds, and say how to fix it if not."""
+    from spendgate.setup.doctor import examine
+
+    findings = list(examine(ctx.obj))
+    failed = sum(finding.level == "fail" for finding in findings)
+    if as_json:
+        print_json(finding._asdict() for finding in findings)
+    else:
+        roles = {"ok": "good", "note": "dim", "warn": "warn", "fail": "alarm"}
+        for level, text, fix in findings:
+            first, *rest = labelled("", text, "", 6, width())
+            print_rows([[(f"{level:<6}", roles[level]), first[1]], *rest])
+            print_rows(labelled("", f"Fix: {fix}", "dim", 6, width()) if fix else [])
+        summary = (
+            f"The gate would not hold: {plural(failed, 'failure')}."
+            if failed
+            else "The gate holds."
+        )
+        print_rows([[], [(summary, "alarm" if failed else "good")]])
+    ctx.exit(bool(failed))
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def repair(home: Home, as_json: bool) -> None:
+    """Set a damaged ledger aside, and keep what can be read."""
+    from spendgate.audit.repair import repair_ledger
+
+    kept, count = repair_ledger(home)
+    lines = [
+        f"The damaged ledger is kept as {kept}",
+        f"The new one starts with its first {plural(count, 'record')}.",
+        "Spending, grants and pauses that came later no longer count: check `spendgate status`.",
+    ]
+    say(
+        as_json, {"kept_as": kept, "records": count}, *(lines if kept else ["The ledger is sound."])
+    )
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print a script that completes commands and ids.
+
+    For bash, put this in ~/.bashrc: eval "$(spendgate completion bash)"
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(
+        ctx.find_root().command, {}, "spendgate", "_SPENDGATE_COMPLETE", f"{shell}_source"
+    )

@@ -1,0 +1,237 @@
+"""All that an operator can decide. The console and the commands both work through this."""
+
+import os
+import pwd
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spendgate import describe
+from spendgate.card import real_arguments, shifted
+from spendgate_hook import policy as policies
+from spendgate_hook.call import Call, charge_fields, now_ms, stored
+from spendgate_hook.classify import classify
+from spendgate_hook.errors import GateError
+from spendgate_hook.event import SHELL_TOOLS, make_event
+from spendgate_hook.gate import MAX_GRANT_MINUTES, Gate, set_up
+from spendgate_hook.home import MARKER, Home
+from spendgate_hook.ledger import Ledger
+from spendgate_hook.mask import mask_text
+from spendgate_hook.money import dollars, to_usd
+from spendgate_hook.record import Json
+from spendgate_hook.rules import Grant, Ruling, limits, refusal
+from spendgate_hook.values import digest, put, storable
+from spendgate_hook.wiring import MAX_WAIT_S
+
+ANY_HOME = "any"  # the marker of shared settings, which cannot name one person's home
+
+
+def operator() -> str:
+    try:
+        user = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # as in many containers
+        user = str(os.getuid())
+    return f"{user}@{os.uname().nodename}"
+
+
+def refuse_agent(home: Home, what: str) -> None:
+    """Stop an agent that this home guards, and put its attempt on record."""
+    marker = os.environ.get(MARKER)
+    if marker and (marker == ANY_HOME or _same(Home(marker).path, home.path)):
+        from spendgate_hook.hold import refuse_attempt
+
+        session = os.environ.get("CLAUDE_CODE_SESSION_ID")
+        event = make_event({"session_id": session, "cwd": os.getcwd(), "tool_name": "spendgate"})
+        raise GateError(refuse_attempt(event, what, home).refusal)
+
+
+def _same(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def open_desk(home: Home, what: str) -> "Desk":
+    refuse_agent(home, what)
+    set_up(home)
+    desk = Desk(home)
+    desk.sweep()
+    return desk
+
+
+class Desk(Gate):
+    def __init__(self, home: Home, ledger: Ledger | None = None) -> None:
+        refuse_agent(home, "operate spendgate from a script")
+        super().__init__(home, ledger)
+        self.who = operator()
+
+    @contextmanager
+    def _deciding(self, call_id: str) -> Iterator[Call]:
+        """Hold a call that can still be decided, and wake its hook afterwards."""
+        with self.ledger.transaction():
+            call = self.ledger.call(call_id)
+            name = f"Call {describe.short(call_id)}"
+            if call is None:
+                raise GateError(f"{name} is not in the ledger.")
+            if call.outcome != "waiting":
+                raise GateError(
+                    f"{name} no longer waits: {describe.verdict(call)[0]} by {call.decided_by}."
+                )
+            if not self.spool.is_held(call_id):
+                raise GateError(f"{name} was withdrawn: its agent is gone.")
+            if (call.expires or 0) <= now_ms():
+                raise GateError(f"{name} has timed out.")
+            yield call
+        self.spool.is_held(call_id, wake=True)
+
+    def approve(self, call_id: str, changed: Json | None = None) -> Call:
+        policy = None if changed is None else policies.load(self.home)
+        with self._deciding(call_id) as call:
+            fields: Json = {"approved_digest": call.digest}
+            if policy and changed is not None and digest(changed) != call.digest:
+                fields = self._revised(call, changed, policy)
+                self.spool.leave_edit(call, changed)
+            ruling = Ruling(outcome="approved", cause="operator", decided_by=self.who)
+            return self.rule_on(call, ruling, **fields)
+
+    def deny(self, call_id: str, message: str | None = None, stop: bool = False) -> Call:
+        reason = storable(mask_text(message)) if message else None
+        ruling = Ruling(outcome="denied", cause="operator", decided_by=self.who, reason=reason)
+        with self._deciding(call_id) as call:
+            return self.rule_on(call, ruling, stop=int(stop) or None)
+
+    def extend(self, call_id: str, seconds: float) -> Call:
+        with self._deciding(call_id) as call:
+            expires = min(
+                (call.expires or 0) + round(seconds * 1000), call.time + MAX_WAIT_S * 1000
+            )
+            if expires == call.expires:
+                raise GateError(f"Claude Code waits no longer than {MAX_WAIT_S // 3600} hours.")
+            return self.ledger.change(call, "extended", expires=expires)
+
+    def arguments(self, call: Call) -> Json:
+        arguments = real_arguments(self, call)
+        if arguments is None:
+            raise GateError(
+                f"The arguments of call {describe.short(call.id)} are not in the spool."
+            )
+        return arguments
+
+    def revise(self, call: Call, changed: Json) -> Call:
+        """Return the call as it would stand with changed arguments, if the rules allow them."""
+        return call.but(**self._revised(call, changed, policies.load(self.home)))
+
+    def _revised(self, call: Call, changed: Json, policy: "policies.Policy") -> Json:
+        charge = classify(call.tool, changed, policy)
+        if charge is None or charge.preview:
+            raise GateError("Changed like this it is no paid call. Deny it with a message instead.")
+        others = shifted(self.usage(call.session_id), call, -1)
+        if refused := refusal(charge, policy, others):
+            raise GateError(f"The rules refuse the changed call. {refused.reason or ''}")
+        fields = charge_fields(charge)
+        return fields | {
+            "quote": call.quote if fields["fingerprint"] == call.fingerprint else None,
+            "approved_arguments": stored(changed, policy),
+            "approved_digest": digest(changed),
+        }
+
+    def with_cap(self, call: Call, arguments: Json, cap: int) -> Json:
+        """Return the arguments with a lower cap."""
+        if cap <= 0 or cap > (call.cap or cap):
+            raise GateError(f"The new cap must be above $0 and at most {dollars(call.cap or cap)}.")
+        policy, usd = policies.load(self.home), to_usd(cap)
+        changed = arguments
+        if call.tool in SHELL_TOOLS:
+            entry = policy.commands.get(call.label)
+            if entry and entry.cap and call.units == 1:
+                flag = f"{entry.cap} {dollars(cap)[1:].replace(',', '')}"
+                old = rf"(?<=\s){re.escape(entry.cap)}[ =][\d.]+(?!\S)"
+                command, count = re.subn(old, flag, arguments["command"])
+                changed = put(
+                    arguments,
+                    "command",
+                    command if count == 1 else f"{arguments['command']} {flag}",
+                )
+        elif call.profile in policy.servers and (path := policy.servers[call.profile].cap):
+            changed = put(arguments, path, cap // 10**6 if cap % 10**6 == 0 else usd)
+        charge = classify(call.tool, changed, policy)
+        if charge is None or charge.cap != cap:
+            raise GateError("This call has no cap that can be set. Edit its arguments instead.")
+        return changed
+
+    def grant(
+        self, session_id: str, calls: int, amount: int, minutes: float, tool: str | None
+    ) -> Grant:
+        if calls < 1 or amount <= 0 or not 0 < minutes <= MAX_GRANT_MINUTES:
+            raise GateError(
+                f"A grant needs at least 1 call, more than $0, and up to {MAX_GRANT_MINUTES} minutes."
+            )
+        grant_id = os.urandom(3).hex()
+        terms = {"calls": min(calls, 10**9), "amount": amount, "minutes": minutes, "tool": tool}
+        with self.ledger.transaction():
+            self._note(
+                "granted",
+                "grants",
+                id=grant_id,
+                session_id=session_id,
+                monotonic_s=time.monotonic(),
+                **terms,
+            )
+        expires = now_ms() + round(minutes * 60_000)
+        return Grant(
+            id=grant_id,
+            session_id=session_id,
+            tool=tool,
+            calls_left=calls,
+            amount_left=amount,
+            expires=expires,
+        )
+
+    def revoke(self, grants: list[Grant]) -> None:
+        with self.ledger.transaction():
+            for grant in grants:
+                self._note("revoked", "grants", id=grant.id)
+
+    def raise_limits(self, session_id: str, wanted: dict[str, int]) -> None:
+        policy = policies.load(self.home)
+        with self.ledger.transaction():
+            usage = self.usage(session_id)
+            now = limits(policy, usage)
+            for name, value in wanted.items():
+                if name not in now:
+                    raise GateError(f"There is no {name} limit to raise.")
+                if value <= now[name]:
+                    raise GateError(
+                        f"{name} is already {describe.limit_value(name, now[name])}. Give more than that."
+                    )
+            raised = usage.raised | wanted
+            self._note("raised", f"limits:{session_id}", session_id=session_id, limits=raised)
+
+    def pause(self) -> list[Call]:
+        """Deny all that waits, and all that comes until resume."""
+        ruling = Ruling(outcome="denied", cause="paused", decided_by=self.who)
+        with self.ledger.transaction():
+            if not self.paused():
+                self._note("paused", "pause")
+            denied = [self.rule_on(call, ruling) for call in self.ledger.waiting()]
+        for call in denied:
+            self.spool.is_held(call.id, wake=True)
+        return denied
+
+    def resume(self) -> None:
+        with self.ledger.transaction():
+            if self.paused():
+                self._note("resumed", "pause")
+
+    def class_tool(self, profile: str, label: str, kind: str) -> None:
+        """List a tool as paid or free for good."""
+        from spendgate.setup import installer, policy_edit
+
+        policy_edit.class_tool(self.home, profile, label, kind)
+        policy = policies.load(self.home)
+        with self.ledger.transaction():
+            self._note("classified", "classes", server=profile, tool=label, to=kind)
+            self.note_policy(policy)
+        installer.refresh(self.home)
+
+    def _note(self, kind: str, topic: str, **body: object) -> None:
+        self.ledger.note(kind, topic, **body, by=self.who)

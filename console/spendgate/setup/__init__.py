@@ -1,0 +1,1 @@
+"""Wiring the gate into Claude Code, and checking that it holds."""

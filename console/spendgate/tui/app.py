@@ -1,0 +1,153 @@
+"""The console: wires the board to its screens."""
+
+import asyncio
+import gc
+import sys
+import traceback
+from collections.abc import Iterator
+from time import monotonic
+
+from rich.text import Text
+from textual import events
+from textual.app import App
+from textual.binding import Binding
+from textual.screen import Screen
+
+from spendgate.setup.claude_files import installed_scopes, settings_paths
+from spendgate.text import Row, labelled, paragraph
+from spendgate.tui import terminal
+from spendgate.tui.board import Board, identity
+from spendgate.tui.chrome import Page, key_name
+from spendgate.tui.keys import KEYS
+from spendgate.tui.queue_screen import QueueScreen
+from spendgate.tui.reader_screen import Reader
+from spendgate.tui.themes import THEMES, default_theme
+from spendgate_hook.errors import GateError
+from spendgate_hook.home import Home
+from spendgate_hook.notify import facts
+
+CHECKUP_S = 300
+
+
+class Console(App[None]):
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-tiny"), (20, "-short"), (32, "-tall")]
+    BINDINGS = [Binding("ctrl+c", "quit", priority=True)]
+
+    def __init__(self, home: Home, theme: str | None = None, is_demo: bool = False) -> None:
+        super().__init__()
+        for palette in THEMES.values():
+            self.register_theme(palette)
+        self.theme = theme or default_theme()
+        self.is_demo = is_demo
+        self.scopes = ["demo"] if is_demo else installed_scopes()
+        self.board = Board(home)
+        self.key_time = 0.0
+        self._announced: set[str] = set()
+        self._title_shown = ""
+
+    def get_default_screen(self) -> Screen[None]:
+        return QueueScreen(self.board)
+
+    def on_ready(self) -> None:
+        self._write(terminal.SAVE_TITLE)
+        self.update()
+        self.run_worker(self._watch())
+        if not self.is_demo:
+            self.run_worker(self._check_up())
+        gc.freeze()  # or a full collection now and then stalls a key press
+
+    def on_unmount(self) -> None:
+        self.board.close()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self.key_time = event.time
+        await super().on_event(event)
+
+    async def _watch(self) -> None:
+        from spendgate.tui.watcher import changes
+
+        async for _ in changes(self.board.home):
+            self.update()
+
+    async def _check_up(self) -> None:
+        from spendgate.tui.watcher import doctor_failures
+
+        paths = [*map(str, settings_paths().values()), self.board.home.policy]
+        examined, due = None, 0.0
+        while True:
+            state = (identity(*paths), self.board.fault)
+            if state != examined or monotonic() > due:
+                examined, due, self.scopes = state, monotonic() + CHECKUP_S, installed_scopes()
+                self.board.findings = await doctor_failures(self.board.home)
+                self.update()
+            await asyncio.sleep(2)
+
+    def update(self) -> None:
+        self.board.refresh()
+        for screen in self.screen_stack:
+            if (
+                isinstance(screen, Page)
+                and screen.is_mounted
+                and (screen.is_queue or screen.is_current)
+            ):
+                screen.sync()
+        waiting = self.board.waiting
+        if new := [call for call in waiting if call.id not in self._announced]:
+            self._write("\a" + terminal.notification(facts(new[0])["message"]))
+        self._announced = {call.id for call in waiting}
+        if (title := terminal.title(len(waiting), self.board.usage.paused)) != self._title_shown:
+            self._title_shown = title
+            self._write(title)
+
+    def _write(self, sequence: str) -> None:
+        if self._driver and not self.is_headless:
+            self._driver.write(sequence)
+
+    def _fatal_error(self) -> None:
+        """Print a plain traceback. Textual's own shows local variables, and so a call's secrets."""
+        self._exit_renderables.append(Text("".join(traceback.format_exception(self._exception))))
+        self._close_messages_no_wait()
+
+    def action_next_theme(self) -> None:
+        names = list(THEMES)
+        self.theme = names[(names.index(self.theme) + 1) % len(names)]
+
+    def action_spend(self) -> None:
+        from spendgate.tui.spend_screen import Spend
+
+        self.push_screen(Spend(self.board.home))
+
+    def action_help(self) -> None:
+        if getattr(self.screen, "heading", None) != "Help":
+            self.push_screen(Reader("Help", _help))
+
+
+def _help(width: int) -> Iterator[Row]:
+    for heading, bindings in KEYS.items():
+        yield [(heading, "heading")]
+        for binding in bindings:
+            first, *rest = labelled("", binding.tooltip, "", 8, width)
+            yield from ([(f"  {key_name(binding):<6}", "key"), first[1]], *rest)
+    yield []
+    yield from paragraph(
+        "Enter and clicks never approve. When the call on screen changes by itself, a is disarmed "
+        "for a moment. A call that nobody answers in time is denied. Quitting with q loses nothing.",
+        "dim",
+        width,
+    )
+
+
+def open_console(home: Home, theme: str | None, is_demo: bool = False) -> int:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise GateError(
+            "The console needs a terminal. Without one, use `spendgate pending`, `approve` and `deny`."
+        )
+    app = Console(home, theme, is_demo)
+    with terminal.tmux_passthrough():
+        app.run()
+    sys.stdout.write(terminal.RESTORE_TITLE)
+    return app.return_code or 0

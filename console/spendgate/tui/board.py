@@ -1,0 +1,137 @@
+"""What the console knows about the gate at this moment."""
+
+import os
+import sqlite3
+from contextlib import suppress
+
+from spendgate.desk import Desk
+from spendgate_hook import policy as policies
+from spendgate_hook.call import Call, local_day, now_ms
+from spendgate_hook.errors import GateError
+from spendgate_hook.gate import set_up, trouble
+from spendgate_hook.home import Home
+from spendgate_hook.ledger import Ledger
+from spendgate_hook.rules import Grant, Usage
+from spendgate_hook.spool import CONSOLE
+
+FAULTS = (GateError, OSError, sqlite3.Error)
+RECENT = 40
+PATIENCE_S = 1.5  # for a verdict; looking never waits that long for the write lock
+_STILL_BLOCKED_MS = 3_600_000
+
+
+def identity(*paths: str) -> list[tuple[int, int] | None]:
+    """Return something that changes when any of the files does."""
+    found: list[tuple[int, int] | None] = []
+    for path in paths:
+        try:
+            status = os.stat(path)
+            found.append((status.st_ino, status.st_ctime_ns))
+        except OSError:
+            found.append(None)
+    return found
+
+
+class Board:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.waiting: list[Call] = []
+        self.recent: list[Call] = []  # by time of verdict, newest first
+        self.blocked: list[Call] = []  # each session's last call, where a limit stopped it
+        self.grants: list[Grant] = []
+        self.usage = Usage()
+        self.fault: str | None = None
+        self.findings: list[str] = []  # the doctor's failures
+        self.revision = 0  # goes up whenever the ledger or the policy has changed
+        self._desk: Desk | None = None
+        self._presence: int | None = None
+        self._files: dict[str, object] = {}
+        self._state: object = None
+        with suppress(*FAULTS):  # refresh says what is wrong
+            set_up(home)
+        self.policy = policies.load(home)
+
+    @property
+    def desk(self) -> Desk:
+        if self._desk is None:
+            raise GateError(self.fault or "The ledger is not open.")
+        return self._desk
+
+    def refresh(self) -> None:
+        self.fault = None
+        try:
+            self._reconnect()
+            self._tidy()
+            self._read()
+        except FAULTS as error:
+            self.fault, self.waiting, self._state = trouble(error, self.home), [], None
+            self._files.pop("ledger", None)
+
+    def close(self) -> None:
+        if self._desk:
+            self._desk.ledger.close()
+        if self._presence is not None:
+            os.close(self._presence)
+        self._desk = self._presence = None
+
+    def _changed(self, name: str, *paths: str) -> bool:
+        before, self._files[name] = self._files.get(name), identity(*paths)
+        return before != self._files[name]
+
+    def _reconnect(self) -> None:
+        """An open connection would go on reading a ledger that was replaced or overwritten."""
+        if self._changed("ledger", self.home.ledger):
+            self.home.require()
+            old, self._desk = self._desk, None
+            try:
+                self._desk = Desk(self.home, Ledger(self.home.ledger, PATIENCE_S))
+            finally:
+                if old:
+                    old.ledger.close()
+        if self._changed("policy", self.home.policy):
+            self.policy, self._state = policies.load(self.home), None
+
+    def _tidy(self) -> None:
+        """Do the writing that looking calls for. If that fails, the queue can still be shown."""
+        desk = self.desk
+        desk.ledger.db.execute("PRAGMA busy_timeout = 100")
+        try:
+            self.home.make_folders()
+            if self._presence is None or not desk.spool.is_held(CONSOLE):
+                self._presence = desk.spool.hold(CONSOLE)
+            desk.sweep()
+            if self._state is None and desk.policy_changed(self.policy):
+                with desk.ledger.transaction():
+                    desk.note_policy(self.policy)
+        except FAULTS as error:
+            self.fault = trouble(error, self.home)
+        finally:
+            desk.ledger.db.execute(f"PRAGMA busy_timeout = {PATIENCE_S * 1000:.0f}")
+
+    def _read(self) -> None:
+        desk, ledger = self.desk, self.desk.ledger
+        head = ledger.db.execute("SELECT hash FROM records ORDER BY seq DESC LIMIT 1").fetchone()
+        state = (head, local_day(now_ms()))
+        if self.grants or state != self._state:
+            self.grants = desk.grants()
+        if state == self._state:
+            return
+        self.waiting, self.usage = ledger.waiting(), desk.usage("")
+        decided = (
+            "SELECT call FROM records NOT INDEXED WHERE kind IN ('asked', 'decided')"
+            f" ORDER BY seq DESC LIMIT {2 * RECENT + len(self.waiting)}"
+        )
+        order = "ORDER BY time + coalesce(waited_ms, 0) DESC, n DESC"
+        self.recent = ledger.calls(
+            f"WHERE n IN ({decided}) AND outcome != 'waiting' {order} LIMIT {RECENT}"
+        )
+        last = {call.session_id: call for call in reversed(self.recent) if call.units}
+        self.blocked = [call for call in last.values() if self._is_blocked(call)]
+        self._state = state
+        self.revision += 1
+
+    def _is_blocked(self, call: Call) -> bool:
+        if not call.limit_hit or now_ms() - call.time > _STILL_BLOCKED_MS:
+            return False
+        raised = self.desk.ledger.latest(f"limits:{call.session_id}")
+        return raised is None or raised.seq < call.n

@@ -1,0 +1,172 @@
+"""Questions to the operator. None closes by itself, so typing never spills onto the queue."""
+
+from collections.abc import Callable
+from time import monotonic
+from typing import TYPE_CHECKING, cast
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Button, Input, Label
+
+from spendgate.text import Row, paragraph, plural, usd, visible
+from spendgate.tui.board import FAULTS
+from spendgate.tui.chrome import hints
+from spendgate.tui.pane import Pane
+from spendgate_hook.gate import trouble
+from spendgate_hook.money import dollars
+
+if TYPE_CHECKING:
+    from spendgate.tui.app import Console
+
+Action = Callable[[], object]
+
+
+class Dialog(ModalScreen[None]):
+    BINDINGS = [Binding("escape", "dismiss", "cancel")]
+    KEYS: list[tuple[str, str]] = []
+
+    def __init__(self, title: str, lines: list[str]) -> None:
+        super().__init__()
+        self._title, self._lines, self._error = title, lines, ""
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="dialog") as box:
+            box.border_title = Content(visible(self._title))
+            yield Pane(self._draw_text, "text", "fitted")
+            yield from self.fields()
+            yield Pane(self._draw_foot, "foot", "fitted")
+
+    def fields(self) -> ComposeResult:
+        yield from ()
+
+    def key_pairs(self) -> list[tuple[str, str]]:
+        return self.KEYS
+
+    def _draw_text(self, width: int, _height: int) -> list[Row]:
+        return [row for line in self._lines for row in paragraph(line, "", width)]
+
+    def _draw_foot(self, width: int, _height: int) -> list[Row]:
+        error = paragraph(self._error, "bad", width)[:3] if self._error else []
+        return [*error, hints([*self.key_pairs(), ("Esc", "cancel")], width)]
+
+    def attempt(self, action: Action) -> None:
+        """Close if the action works, and otherwise stay open and say why not."""
+        home = cast("Console", self.app).board.home
+        try:
+            action()
+        except (*FAULTS, ValueError) as error:
+            self._error = str(error) if isinstance(error, ValueError) else trouble(error, home)
+            self.query_one("#foot", Pane).redraw()
+        else:
+            self.dismiss()
+
+
+class Prompt(Dialog):
+    def __init__(
+        self,
+        title: str,
+        lines: list[str],
+        verb: str,
+        submit: Callable[[str], object],
+        value: str = "",
+    ) -> None:
+        super().__init__(title, lines)
+        self._verb, self._submit, self._value = verb, submit, value
+
+    def fields(self) -> ComposeResult:
+        yield Input(self._value, compact=True)
+
+    def key_pairs(self) -> list[tuple[str, str]]:
+        return [("Enter", self._verb)]
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.attempt(lambda: self._submit(event.value.strip()))
+
+
+class Choice(Dialog):
+    """One key for each answer. Keys typed before the question could be read do not count."""
+
+    READING_S = 0.3
+
+    def __init__(
+        self, title: str, lines: list[str], answers: dict[str, tuple[str, Action]]
+    ) -> None:
+        super().__init__(title, lines)
+        self._answers, self._opened = answers, monotonic()
+
+    def key_pairs(self) -> list[tuple[str, str]]:
+        return [(key, label) for key, (label, _) in self._answers.items()]
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._answers and event.time > self._opened + self.READING_S:
+            event.stop()
+            self.attempt(self._answers.pop(event.key)[1])
+
+
+class GrantDialog(Dialog):
+    AUTO_FOCUS = "#cancel"
+    KEYS = [("Tab", "move"), ("Enter", "press")]
+
+    def __init__(
+        self,
+        session: str,
+        tool: str,
+        cap: int,
+        submit: Callable[[int, int, float, str | None], object],
+    ) -> None:
+        super().__init__(f"Grant for {session}", [])
+        self._submit = submit
+        self._values = {
+            "calls": "5",
+            "usd": dollars(5 * cap)[1:].replace(",", ""),
+            "minutes": "15",
+            "tool": tool,
+        }
+
+    def fields(self) -> ComposeResult:
+        labels = {
+            "calls": "Next calls",
+            "usd": "Up to $",
+            "minutes": "Minutes",
+            "tool": "Tool, or blank",
+        }
+        for name, label in labels.items():
+            with Horizontal(classes="field"):
+                yield Label(label, markup=False)
+                yield Input(self._values[name], id=name, compact=True)
+        yield Pane(self._draw_total, "total", "fitted")
+        with Horizontal(id="buttons"):
+            yield Button("Cancel", id="cancel", compact=True)
+            yield Button("Grant", id="grant", compact=True)
+
+    def _terms(self) -> tuple[int, int, float, str | None]:
+        calls, amount, minutes, tool = (value.strip() for value in self._values.values())
+        try:
+            return int(calls), usd(amount), float(minutes), tool or None
+        except ValueError:
+            raise ValueError("Calls, dollars and minutes must be numbers.") from None
+
+    def _draw_total(self, width: int, _height: int) -> list[Row]:
+        try:
+            calls, amount, minutes, _ = self._terms()
+        except ValueError as error:
+            return paragraph(str(error), "dim", width)
+        text = f"Worst case: {dollars(amount)} in caps, unasked, in {plural(calls, 'call')} over {minutes:g} min."
+        return paragraph(text, "warn", width)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._values[event.input.id or ""] = event.value
+        self.query_one("#total", Pane).redraw()
+
+    def on_input_submitted(self) -> None:
+        self.focus_next()
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        if event.button.id == "grant":
+            self.attempt(lambda: self._submit(*self._terms()))
+        else:
+            self.dismiss()

@@ -1,0 +1,52 @@
+"""The queue's keys, declared once. The line of keys and the help follow from them."""
+
+from textual.binding import Binding
+
+
+def _key(
+    key: str, action: str, label: str, tooltip: str, shown_as: str | None = None, show: bool = True
+) -> Binding:
+    return Binding(key, action, label, show=show, key_display=shown_as, tooltip=tooltip)
+
+
+KEYS = {
+    "Decide": [
+        _key(
+            "a", "approve", "approve", "Approve the call on screen, or the marked calls", show=False
+        ),
+        _key("d", "deny", "deny", "Deny it"),
+        _key("D", "deny_with_message", "message", "Deny it with a message for the agent"),
+        _key("X", "deny(True)", "stop", "Deny it and end the agent's turn", show=False),
+        _key("plus", "extend", "time", "Give it more time", "+"),
+        _key("c", "lower_cap", "cap", "Lower its cap; the quote is offered"),
+        _key("e", "edit", "edit", "Edit its arguments"),
+        _key("escape", "undo", "undo", "Undo your changes and marks", "Esc", show=False),
+        _key("space", "mark", "mark", "Mark it, to decide several together", "Space", show=False),
+    ],
+    "Standing decisions": [
+        _key("A", "grant", "grant", "Grant this session its next calls"),
+        _key("r", "revoke", "revoke", "Revoke a grant", show=False),
+        _key("L", "raise_limit", "limit", "Raise the limit that a session hit", show=False),
+        _key("t", "class_tool", "class", "Class an unknown tool as free or paid", show=False),
+        _key("p", "pause", "pause", "Pause: deny all paid calls. Again to resume"),
+    ],
+    "Look": [
+        _key("j,down", "move(1)", "down", "Next call", "j ↓", show=False),
+        _key("k,up", "move(-1)", "up", "Previous call", "k ↑", show=False),
+        _key("g,home", "move(-1000000)", "first", "First call", show=False),
+        _key("G,end", "move(1000000)", "last", "Last call", show=False),
+        _key("v,enter", "view", "view", "Every argument in full", "v"),
+        _key("h", "history", "history", "History, with search and filters"),
+        _key("s", "app.spend", "spend", "Spending by day, project, session and tool"),
+        _key(
+            "exclamation_mark",
+            "notices",
+            "notices",
+            "All problems, limits and grants",
+            "!",
+            show=False,
+        ),
+        _key("T", "app.next_theme", "theme", "Dark, light or the terminal's colours", show=False),
+    ],
+}
+IDLE_KEYS = ("history", "spend", "pause", "help", "quit")  # the labels worth showing with no call

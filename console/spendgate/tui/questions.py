@@ -1,0 +1,133 @@
+"""The dialogs that the queue's keys open, each tied to the call that it was opened on."""
+
+from collections.abc import Callable
+from functools import partial
+
+from spendgate import describe
+from spendgate.card import Card
+from spendgate.text import fit, plural, usd
+from spendgate.tui.board import Board
+from spendgate.tui.dialogs import Choice, Dialog, GrantDialog, Prompt
+from spendgate.tui.queue_rows import total_of
+from spendgate_hook.call import Call, now_ms
+from spendgate_hook.errors import GateError
+from spendgate_hook.money import dollars
+from spendgate_hook.record import Json
+from spendgate_hook.rules import Grant, limits
+
+Say = Callable[[str], None]
+
+
+def deny_with_message(calls: list[Call], deny: Callable[[str], object]) -> Dialog:
+    name = calls[0].label if len(calls) == 1 else plural(len(calls), "marked call")
+    return Prompt(f"Deny {name}", ["What should the agent be told?"], "deny", deny)
+
+
+def approve_marked(calls: list[Call], room: int, approve: Callable[[], object]) -> Dialog:
+    lines = [
+        fit(f"{describe.cost(call):>11}  {call.label}  {describe.remark(call)}", 50)
+        for call in calls[:room]
+    ]
+    lines += [f"and {len(calls) - room} more"] if len(calls) > room else []
+    title = f"Approve {plural(len(calls), 'marked call')}?"
+    return Choice(title, [*lines, f"Total: {total_of(calls)}"], {"y": ("approve them", approve)})
+
+
+def lower_cap(board: Board, call: Call, card: Card, edit: Callable[[Json], object]) -> Dialog:
+    quote = card.call.quote
+    offer = quote if quote and quote < (call.cap or quote + 1) else call.cap
+    lines = [
+        f"The cap is {dollars(call.cap) if call.cap else 'not set'}."
+        + (f" A dry run quoted {dollars(quote)}." if quote is not None else "")
+    ]
+
+    def submit(text: str) -> None:
+        edit(board.desk.with_cap(call, card.arguments, usd(text)))
+
+    value = dollars(offer)[1:].replace(",", "") if offer else ""
+    return Prompt(f"Lower the cap of {call.label}", lines, "put on the card", submit, value)
+
+
+def edit_arguments(card: Card, edit: Callable[[Json], object]) -> Dialog:
+    from spendgate.tui.editor import Editor
+
+    return Editor(f"Edit {card.call.label}", card.arguments, edit)
+
+
+def grant(board: Board, call: Call, say: Say) -> Dialog:
+    def submit(calls: int, amount: int, minutes: float, tool: str | None) -> None:
+        board.desk.grant(call.session_id, calls, amount, minutes, tool)
+        say("Granted." + " The call on screen still needs its own a." * (call.outcome == "waiting"))
+
+    session = f"{describe.project(call.project)} {describe.short(call.session_id)}"
+    tool = call.label if call.doubt is None and call.units else ""
+    return GrantDialog(session, tool, call.reserved or 0, submit)
+
+
+def revoke(board: Board, say: Say) -> Dialog:
+    def end(grants: list[Grant]) -> None:
+        board.desk.revoke(grants)
+        say(f"Revoked {plural(len(grants), 'grant')}.")
+
+    if not board.grants:
+        raise GateError("There is no grant to revoke.")
+    numbered = {str(number): grant for number, grant in enumerate(board.grants[:9], 1)}
+    lines = [
+        f"{key}  {describe.short(g.session_id)}: {describe.grant_left(g, now_ms())}"
+        for key, g in numbered.items()
+    ]
+    each = {
+        key: ("this one", partial(end, [g])) for key, g in numbered.items() if len(numbered) > 1
+    }
+    return Choice(
+        "Revoke",
+        lines,
+        {**each, "y": ("revoke all" if each else "revoke", partial(end, board.grants))},
+    )
+
+
+def raise_limit(board: Board, say: Say, selected: Call | None) -> Dialog:
+    call = next(iter(board.blocked), selected)
+    if call is None:
+        raise GateError("No session has hit a limit.")
+    name, usage = call.limit_hit or "session_calls", board.desk.usage(call.session_id)
+    limit = limits(board.policy, usage).get(name, 0)
+    in_calls = name == "session_calls"
+    offer = max(2 * limit, usage.used(name) + (call.units if in_calls else call.reserved or 0))
+
+    def submit(text: str) -> None:
+        if in_calls and not (text.isdecimal() and len(text) < 10):
+            raise ValueError("Give a whole number of calls.")
+        board.desk.raise_limits(call.session_id, {name: int(text) if in_calls else usd(text)})
+        say(f"Raised {name} for this session. Tell the agent to go on.")
+
+    session = f"{describe.project(call.project)} {describe.short(call.session_id)}"
+    lines = [
+        f"{name} is {describe.limit_value(name, limit)}. The new limit, for this session only:"
+    ]
+    value = describe.limit_value(name, offer).lstrip("$").replace(",", "")
+    return Prompt(f"Raise a limit for {session}", lines, "raise", submit, value)
+
+
+def class_tool(board: Board, call: Call, say: Say) -> Dialog:
+    def choose(kind: str) -> None:
+        board.desk.class_tool(call.profile, call.label, kind)
+        say(f"Listed as {kind} in the policy. This call still needs a verdict.")
+
+    if call.doubt != "tool":
+        raise GateError(f"{call.label} is already known to be paid.")
+    lines = [
+        "Free tools pass unasked from now on. Paid ones wait here, and must carry the server's required fields."
+    ]
+    answers = {kind[0]: (kind, partial(choose, kind)) for kind in ("free", "paid")}
+    return Choice(f"Class {call.label} for good", lines, dict(answers))
+
+
+def resume(board: Board, say: Say) -> Dialog:
+    def end_pause() -> None:
+        board.desk.resume()
+        say("Resumed.")
+
+    return Choice(
+        "Resume?", ["Paid calls will wait for a verdict again."], {"y": ("resume", end_pause)}
+    )

@@ -1,0 +1,102 @@
+"""The rows of the queue screen's lists and notices."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from json import loads
+
+from spendgate import describe
+from spendgate.arguments import gist
+from spendgate.text import Row, countdown, fit_row, labelled, pad, paragraph, spread
+from spendgate.tui.board import Board
+from spendgate_hook.call import Call, now_ms
+from spendgate_hook.money import dollars
+
+
+@lru_cache(maxsize=512)
+def _gist(arguments: str) -> str:
+    return gist(loads(arguments))
+
+
+def queue_row(call: Call, selected: bool, marked: bool, width: int) -> Row:
+    cost = describe.cost(call)
+    left: Row = [
+        (">", "cursor") if selected else (" ", ""),
+        ("*" if marked else " ", "warn"),
+        (pad(call.label, 20 if width > 70 else 15), "strong" if selected else ""),
+        (f" {cost:>11}  ", "money"),
+        (f"{pad(describe.project(call.project), 10)} ", "accent"),
+        ("unknown tool  " if call.doubt == "tool" else "", "warn"),
+        (_gist(call.arguments), "dim"),
+    ]
+    left_ms = (call.expires or 0) - now_ms()
+    return spread(left, [(countdown(left_ms), "bad" if left_ms < 15_000 else "dim")], width)
+
+
+def total_of(calls: Collection[Call]) -> str:
+    unknown = sum(call.reserved is None or call.doubt in ("cost", "count") for call in calls)
+    caps = f"{dollars(sum(call.reserved or 0 for call in calls))} of caps"
+    return f"{caps} + {unknown} of unknown cost" if unknown else caps
+
+
+def recent_rows(board: Board, width: int, height: int) -> list[Row]:
+    rows = [describe.table_row(call, width, "%H:%M") for call in board.recent[:height]]
+    return rows or [[("No verdicts yet.", "dim")]]
+
+
+def notices(board: Board, width: int, most: int) -> list[Row]:
+    """What is wrong, then what stands: limits that were hit, and grants."""
+    faults = [board.fault, board.policy.error and f"Paid calls are denied. {board.policy.error}"]
+    problems = [text for text in faults if text] or board.findings
+    rows: list[Row] = []
+    for text in problems:
+        first, *rest = labelled("", text, "bad", 10, width)
+        rows += [[(" PROBLEM ", "alarm"), (" ", ""), first[1]], *rest]
+    if len(rows) > most:
+        rows = [*rows[: most - 1], spread(rows[most - 1], [("… ! shows all", "warn")], width)]
+    for call in board.blocked:
+        left = [("LIMIT ", "bad"), (f"{_session(board, call.session_id)} hit {call.limit_hit}", "")]
+        rows.append(spread(left, [("L", "key"), (" raise", "dim")], width))
+    for grant in board.grants:
+        left = [
+            ("GRANT ", "good"),
+            (
+                f"{_session(board, grant.session_id, width)}: {describe.grant_left(grant, now_ms())}",
+                "",
+            ),
+        ]
+        rows.append(spread(left, [("r", "key"), (" revoke", "dim")] if width > 70 else [], width))
+    if len(rows) > most:
+        more = f" +{len(rows) - most} more: !"
+        rows = [*rows[: most - 1], [*fit_row(rows[most - 1], width - len(more)), (more, "warn")]]
+    return rows
+
+
+def _session(board: Board, session_id: str, width: int = 100) -> str:
+    calls = (call for call in (*board.waiting, *board.recent) if call.session_id == session_id)
+    name = next((describe.project(call.project) for call in calls), "session")
+    return f"{name} {describe.short(session_id)}" if width > 90 else describe.short(session_id)
+
+
+def empty_card(board: Board, scopes: list[str], width: int, height: int) -> list[Row]:
+    if board.usage.paused:
+        lines = [("Paused.", "strong"), ("Every paid call is denied until you press p.", "dim")]
+    elif board.fault:
+        lines = [
+            ("The queue cannot be read.", "strong"),
+            ("Paid calls are denied until that is fixed.", "dim"),
+        ]
+    elif scopes:
+        lines = [
+            ("Nothing waits.", "strong"),
+            (f"The hook is installed ({', '.join(scopes)}).", "good"),
+            ("Use Claude Code as usual: each paid call will appear here, with a bell.", "dim"),
+        ]
+    else:
+        lines = [
+            ("The hook is not installed, so nothing is gated yet.", "warn"),
+            ("Quit and run:  spendgate install", "strong"),
+            ("Or look around first:  spendgate demo", "dim"),
+        ]
+    rows = [row for text, role in lines for row in paragraph(text, role, width)]
+    gap: list[Row] = [[]] * ((height - len(rows)) // 3)
+    return gap + [[(text.center(width), role)] for ((text, role),) in rows]

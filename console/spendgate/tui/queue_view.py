@@ -1,0 +1,133 @@
+"""Drawing the main screen: the queue, the selected call and recent verdicts."""
+
+from time import monotonic
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from spendgate import card_rows
+from spendgate.text import Row, paragraph, width_of
+from spendgate.tui import queue_rows
+from spendgate.tui.board import Board
+from spendgate.tui.chrome import Page, hints
+from spendgate.tui.keys import IDLE_KEYS
+from spendgate.tui.pane import Pane
+from spendgate.tui.selection import Selection
+
+STATUS_S = 8
+
+
+class QueueView(Page):
+    is_queue = True
+
+    def __init__(self, board: Board) -> None:
+        super().__init__()
+        self.board = board
+        self.selection = Selection(board)
+        self._top = 0
+        self._said_at = 0.0
+        self._left_on: str | None = None
+        self._rearm_due = False
+
+    def compose(self) -> ComposeResult:
+        yield Pane(self.draw_top, "top")
+        yield Pane(self._draw_notices, "notices", "fitted")
+        with Container(id="body"):
+            yield Pane(self._draw_queue, "queue", "box")
+            yield Pane(self._draw_card, "card", "box")
+            yield Pane(lambda *size: queue_rows.recent_rows(self.board, *size), "recent", "box")
+        yield Pane(self.draw_status, "status")
+        yield Pane(self.draw_keys, "keys")
+
+    def say(self, text: str, role: str = "good") -> None:
+        self.status, self._said_at = (text, role), monotonic()
+
+    def sync(self) -> None:
+        self.selection.follow()
+        if monotonic() - self._said_at > STATUS_S:
+            self.status = ("", "")
+        self.redraw()
+
+    def redraw(self) -> None:
+        selection, count = self.selection, len(self.board.waiting)
+        marked = selection.marked()
+        place = f"Waiting {selection.index + 1}/{count}" if count else "Waiting"
+        marks = f" · {len(marked)} marked, {queue_rows.total_of(marked)}" if marked else ""
+        self.query_one("#queue", Pane).caption(place + marks)
+        self.query_one("#card", Pane).caption(
+            card_rows.title(selection.card) if selection.card else ""
+        )
+        self.query_one("#recent", Pane).caption("Recent")
+        super().redraw()
+        if selection.arming.awaits_paint:
+            self.call_after_refresh(lambda: selection.arming.painted(monotonic()))
+        if not self._rearm_due and not selection.arming.is_armed("approve", monotonic()):
+            self._rearm_due = True
+            self.set_timer(selection.arming.wait_s("approve", monotonic()), self._rearm)
+
+    def _rearm(self) -> None:
+        self._rearm_due = False
+        self.redraw()
+
+    def on_screen_suspend(self) -> None:
+        self._left_on = self.selection.id
+
+    def on_screen_resume(self) -> None:
+        self.board.refresh()
+        self.selection.follow()
+        if self._left_on != self.selection.id:
+            self.selection.arming.disarm(monotonic(), "approve", "deny")  # it changed out of sight
+
+    def on_click(self, event: events.Click) -> None:
+        pane = self.query_one("#queue", Pane)
+        if (offset := event.get_content_offset(pane)) and event.widget is pane:
+            self.selection.move(self._top + offset.y)
+            self.redraw()
+
+    def _draw_notices(self, width: int, _height: int) -> list[Row]:
+        return queue_rows.notices(self.board, width, max(2, self.app.size.height // 6))
+
+    def _draw_queue(self, width: int, height: int) -> list[Row]:
+        selection, waiting = self.selection, self.board.waiting
+        self._top = max(
+            0, selection.index - height + 1, min(self._top, selection.index, len(waiting) - height)
+        )
+        rows = [
+            queue_rows.queue_row(
+                selection.edits[call.id][0].but(expires=call.expires)
+                if call.id in selection.edits
+                else call,
+                call is selection.call,
+                call.id in selection.marks,
+                width,
+            )
+            for call in waiting[self._top : self._top + height]
+        ]
+        return rows or [[("Empty.", "dim")]]
+
+    def _draw_card(self, width: int, height: int) -> list[Row]:
+        if card := self.selection.card:
+            notes = self.selection.edit_notes()
+            return card_rows.fitted(card, width, height, notes)
+        if self.selection.call:
+            return paragraph(
+                "Waiting for this call's arguments. It cannot be approved without them.",
+                "warn",
+                width,
+            )
+        return queue_rows.empty_card(self.board, self.console_app.scopes, width, height)
+
+    def draw_keys(self, width: int, _height: int) -> list[Row]:
+        pairs, call = self.key_pairs(), self.selection.call
+        if call is None:
+            return [hints([pair for pair in pairs if pair[1] in IDLE_KEYS], width)]
+        if call.doubt == "tool":
+            pairs.insert(2, ("t", "class"))
+        armed = self.selection.card and self.selection.arming.is_armed("approve", monotonic())
+        label = "approve marked" if self.selection.marks else "approve"
+        first: Row = [
+            (f" a {label} ", "chip") if armed else (" disarmed".ljust(len(label) + 4), "off"),
+            ("  ", ""),
+        ]
+        return [first + hints(pairs, width - width_of(first))]

@@ -1,0 +1,93 @@
+"""A screen of text to scroll through, however long."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.worker import get_current_worker
+
+from spendgate.text import Row, paragraph
+from spendgate.tui.board import FAULTS
+from spendgate.tui.chrome import Page
+from spendgate.tui.pane import Pane
+from spendgate_hook.gate import trouble
+
+
+class Scrolling(Page):
+    """A page with one long list."""
+
+    BINDINGS = [
+        Binding("escape", "app.pop_screen", "back", key_display="Esc"),
+        Binding("j,down", "move(1)", "scroll", key_display="j/k"),
+        Binding("k,up", "move(-1)", show=False),
+        Binding("pagedown,space,ctrl+d", "page(1)", show=False),
+        Binding("pageup,b,ctrl+u", "page(-1)", show=False),
+        Binding("g,home", "move(-1000000000)", "top/end", key_display="g/G"),
+        Binding("G,end", "move(1000000000)", show=False),
+    ]
+
+    @property
+    def pane(self) -> Pane:
+        return self.query_one("#list", Pane)
+
+    def action_move(self, step: int) -> None:
+        raise NotImplementedError
+
+    def action_page(self, step: int) -> None:
+        self.action_move(step * max(1, self.pane.size.height - 2))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(3)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-3)
+
+
+class Reader(Scrolling):
+    def __init__(self, title: str, make_rows: Callable[[int], Iterable[Row]]) -> None:
+        super().__init__()
+        self.heading = title
+        self._make_rows = make_rows
+        self._rows: list[Row] = []
+        self._top = self._width = 0
+        self._complete = False
+
+    def compose(self) -> ComposeResult:
+        yield Pane(self.draw_top, "top")
+        yield Pane(self._draw, "list", "box")
+        yield Pane(self.draw_keys, "keys")
+
+    def reload(self) -> None:
+        """Make the rows on a thread: neither megabytes of text nor a long query may hold up a verdict."""
+        self._rows, self._complete = [], False
+        self.run_worker(partial(self._load, self._rows, self._width), exclusive=True, thread=True)
+
+    def _load(self, rows: list[Row], width: int) -> None:
+        worker = get_current_worker()
+        try:
+            source = iter(self._make_rows(width))
+            while (chunk := list(islice(source, 200 + len(rows) // 4))) and not worker.is_cancelled:
+                rows += chunk
+                self.call_later(self.redraw)
+        except FAULTS as error:
+            rows += paragraph(trouble(error, self.console_app.board.home), "bad", width)
+        self._complete = self._complete or rows is self._rows
+        self.call_later(self.redraw)
+
+    def _draw(self, width: int, height: int) -> list[Row]:
+        if width != self._width:
+            self._width = width
+            self.reload()
+        count = len(self._rows)
+        self._top = max(0, min(self._top, count - height))
+        place = f"lines {self._top + 1}-{self._top + height} of {count:,}{'' if self._complete else '+'}"
+        self.pane.caption(f"{self.heading} · {place}" if count > height else self.heading)
+        return self._rows[self._top : self._top + height] or [
+            [("Nothing." if self._complete else "Reading…", "dim")]
+        ]
+
+    def action_move(self, step: int) -> None:
+        self._top += step
+        self.redraw()

@@ -1,0 +1,36 @@
+"""Spending over a period."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from datetime import date, timedelta
+
+from textual.binding import Binding
+
+from spendgate.audit import report_rows
+from spendgate.audit.history import Filter, start_of
+from spendgate.audit.report import build_report
+from spendgate.text import Row
+from spendgate.tui.reader_screen import Reader
+from spendgate_hook.home import Home
+from spendgate_hook.ledger import Ledger
+
+PERIODS = (("Last 30 days", 30), ("Last 7 days", 7), ("Today", 1), ("All time", None))
+
+
+class Spend(Reader):
+    BINDINGS = [Binding("p,tab", "next_period", "period")]
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(PERIODS[0][0], self._report)
+        self._home, self._period = home, 0
+
+    def _report(self, width: int) -> Iterable[Row]:
+        days = PERIODS[self._period][1]
+        since = start_of(str(date.today() - timedelta(days - 1))) if days else None
+        with closing(Ledger(self._home.ledger)) as ledger:
+            return report_rows.rows(build_report(ledger, Filter(since=since)), width)
+
+    def action_next_period(self) -> None:
+        self._period = (self._period + 1) % len(PERIODS)
+        self.heading = PERIODS[self._period][0]
+        self.reload()

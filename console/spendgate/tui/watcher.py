@@ -1,0 +1,61 @@
+"""Knowing when to look again."""
+
+import asyncio
+import json
+import os
+import sys
+from collections.abc import AsyncIterator
+from subprocess import DEVNULL, PIPE
+
+from watchfiles import awatch
+
+from spendgate_hook.home import Home
+
+TICK_MS = 500
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
+
+
+async def changes(home: Home) -> AsyncIterator[None]:
+    """Yield at once when the spool changes, and twice a second in any case."""
+    while True:
+        watched = _inode(home.spool)
+        try:
+            async for events in awatch(
+                home.spool,
+                watch_filter=None,
+                step=5,
+                debounce=50,
+                recursive=False,
+                rust_timeout=TICK_MS,
+                yield_on_timeout=True,
+            ):
+                yield
+                if watched != _inode(home.spool) or any(path == home.spool for _, path in events):
+                    break  # a watch goes silent when its folder is recreated
+        except (OSError, RuntimeError):  # no folder, or no more watches: the tick alone will do
+            await asyncio.sleep(TICK_MS / 1000)
+        yield
+
+
+async def doctor_failures(home: Home) -> list[str]:
+    """Ask the doctor, in a process of its own so that its work never delays a key."""
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", "-m", "spendgate", "doctor", "--json"),
+        stdin=DEVNULL,
+        stdout=PIPE,
+        stderr=DEVNULL,
+        env={**os.environ, "SPENDGATE_HOME": home.path},
+    )
+    output, _ = await process.communicate()
+    findings = [json.loads(line) for line in output.splitlines() if line.startswith(b"{")]
+    return [
+        f"{finding['text']} Fix: {finding['fix']}" if finding["fix"] else finding["text"]
+        for finding in findings
+        if finding["level"] == "fail"
+    ]
