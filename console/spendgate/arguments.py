@@ -79,7 +79,7 @@ def _blocks(arguments: Json, width: int) -> Iterator[Iterator[Row]]:
     yield from (iter([row]) for row in flow(pairs, width, "   "))
     for path, value in leading.items():
         if path not in brief:
-            yield labelled(labels[path], shown(value), "", 9, width)
+            yield labelled(labels[path], shown(value), "", 9 if width < 70 else _INDENT, width)
     for path, value in leaves(arguments):
         if path not in leading:
             yield labelled(name_of(path), shown(value), "", _INDENT, width)

@@ -75,23 +75,15 @@ def _meters(card: Card, width: int, drawn: bool) -> list[Row]:
 
 
 def _meter(label: str, total: Total, limit: int | None, this: int, width: int) -> Row:
-    this = min(this, total.reserved)
-    whole = max(limit or 0, total.held, 1)
-    parts = [
-        (total.billed, "█", "money"),
-        (total.reserved - this, "▒", "money"),
-        (this, "░", "warn"),
-    ]
-    drawn = bar(
-        [(amount / whole, char, role) for amount, char, role in parts], 10 if width < 84 else 18
-    )
-    after = f"{dollars(total.held - this)} → {dollars(total.held)}"
-    return [
-        (pad(label, 9), "dim"),
-        *drawn,
-        (f" {after}{'' if limit is None else f' of {dollars(limit)}'}  ", ""),
-        (describe.spending(total), "dim"),
-    ]
+    this, length = min(this, total.reserved), max(8, min(24, width - 68))
+    before = total.held - this
+    drawn: Row = [(pad("no limit", length), "faint")]
+    if limit is not None:
+        whole = max(limit, total.held, 1)
+        drawn = bar([(before / whole, "━", "money"), (this / whole, "╍", "warn")], length)
+    after = f" {dollars(before)} → {dollars(total.held)}"
+    after += "" if limit is None else f" of {dollars(limit)}"
+    return [(pad(label, 8), "dim"), *drawn, (f"{after}  ", ""), (describe.spending(total), "dim")]
 
 
 def _notes(notes: list[Span], width: int) -> list[Row]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from spendgate.arguments import gist
-from spendgate.text import Row, Span, clock, labelled, pad, plural, span_of_time
+from spendgate.text import Row, Span, clock, labelled, pad, plural, span_of_time, width_of
 from spendgate_hook.call import GUARD, Call
 from spendgate_hook.ledger import Entry, Total
 from spendgate_hook.money import dollars, to_usd
@@ -103,7 +103,7 @@ def table_row(
                 (pad(text, room, right=heading == "COST"), role),
                 ("  " if width >= 100 else " ", ""),
             ]
-    return [*row, values[-1]]
+    return [*row, values[-1]] if width - width_of(row) > 7 else row
 
 
 def grant_left(grant: Grant, now: int) -> str:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from spendgate_hook.charge import Doubt
-    from spendgate_hook.policy_schema import Policy, Server
+    from spendgate_hook.policy_schema import Policy, Server, Tool
 
 _MOST = 100 * micros(MAX_USD)  # keeps sums inside SQLite's integers
 
@@ -98,14 +98,13 @@ def _charge(name: str, label: str, profile: Server, arguments: Json) -> Charge:
         charge = charge.but(can_preview=f"{profile.preview}: true")
 
     tool = profile.tools.get(label)
-    count_path = tool.count if tool else None
-    count = _count(dig(arguments, count_path)) if count_path else 1
+    count = _count(tool, arguments)
     missing = []
     for path in [*profile.required, *(tool.required if tool else [])]:
         value = dig(arguments, path)
         if path == profile.cap and cap is None:
             missing.append(f"{path} (the most it may cost in dollars, as a number above 0)")
-        elif path == count_path and count is None:
+        elif tool and path == tool.count and count is None:
             missing.append(f"{path} (the most paid calls it may make, a whole number from 1)")
         elif path == profile.key and not (isinstance(value, str) and value.strip()):
             missing.append(f"{path} (a unique string; keep the same one when you retry)")
@@ -120,7 +119,10 @@ def _charge(name: str, label: str, profile: Server, arguments: Json) -> Charge:
     return charge.but(missing=tuple(missing), units=units, reserved=reserved, doubt=doubt)
 
 
-def _count(value: object) -> int | None:
-    if isinstance(value, list):
-        return len(value) or None
-    return min(value, 10**9) if type(value) is int and value > 0 else None
+def _count(tool: Tool | None, arguments: Json) -> int | None:
+    """Return how many paid calls this one makes, or None if that cannot be read."""
+    if tool and tool.count_list:
+        items = dig(arguments, tool.count_list)
+        return len(items) if isinstance(items, list) and items else None
+    number = dig(arguments, tool.count) if tool and tool.count else 1
+    return min(number, 10**9) if type(number) is int and number > 0 else None

@@ -30,13 +30,17 @@ def attempt(event: Event, home: Home) -> str | None:
     if event.tool not in SHELL_TOOLS:
         return None
     text = str(event.arguments.get("command", ""))
-    words = ("spendg", ".spend", "settings.", "disableAllHooks", os.path.basename(home.path))
+    words = ("spendg", ".spend", "settings.", "disableAllHooks", os.path.basename(home.path)[:6])
     if not mentions(text, words) and not is_within(event.cwd or "/", home.path):
         return None
     from spendgate_hook.programs import own_words, unfold
 
     cwd = event.cwd
-    for command in unfold(text).commands:
+    commands = unfold(text).commands
+    piped = [word for command in commands for word in command.words[1:]]
+    for command in commands:
+        if command.words[:1] == ["xargs"]:
+            command = command.but(words=command.words[1:] + piped)
         if found := _operates(command) or _writes(command, cwd, home, text):
             return found
         if own_words(command)[:1] in (["cd"], ["pushd"]):
@@ -57,7 +61,8 @@ def _operates(command: Command) -> str | None:
         if program(words[at]) != "spendgate" and not computed:
             continue
         rest = words[at + 1 :]
-        verb = next((word for word in rest if not word.startswith("-")), None)
+        after_theme = rest[2:] if rest[:1] == ["--theme"] else rest
+        verb = next((word for word in after_theme if not word.startswith("-")), None)
         if {"uninstall", "remove"} & set(words[:at]):
             return "uninstall spendgate"
         if rest[-1:] in (["--help"], ["-h"], ["--version"]) and len(rest) <= 2:
@@ -73,7 +78,8 @@ def _operates(command: Command) -> str | None:
 def _writes(command: Command, cwd: str, home: Home, text: str) -> str | None:
     targets = command.writes + _written_words(command)
     pieces = [piece for word in targets for piece in re.findall(r"""[^\s'"=,:;()]+""", word)]
-    if any(f"{home.path}/" in word for word in targets):  # a path with spaces, inside code
+    # Code can name the home in ways that no path resolves to: with spaces, or in parts.
+    if any(f"{home.path}/" in word for word in targets) or ".spendgate" in pieces:
         return _FILES
     for piece in dict.fromkeys([word for word in targets if len(word) < 4096] + pieces):
         for path in _matches(_resolve(piece, cwd, home)):
@@ -98,7 +104,7 @@ def _written_words(command: Command) -> list[str]:
         return []
     if name == "cp" and not any(word.startswith(("-t", "--target")) for word in words):
         return words[-1:]
-    return words[1:] + command.feed
+    return words[1:] + ([] if name == "tee" else command.feed)
 
 
 def _matches(path: str) -> list[str]:

@@ -35,6 +35,7 @@ class AutoApprove(Table):
 
 class Tool(Table):
     count: Name | None = None
+    count_list: Name | None = None
     max_count: Annotated[Count, Field(ge=1)] = 1
     required: list[Name] = []
     price_usd: Usd | None = None

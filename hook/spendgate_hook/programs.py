@@ -67,7 +67,10 @@ def _programs(command: Command) -> set[str]:
 def inline_code(command: Command) -> str:
     """Return the text handed to an interpreter such as python, if one is run."""
     if any(_INTERPRETER.fullmatch(name) for name in _programs(command)):
-        return "\n".join([word for word in command.words if "(" in word] + command.feed)
+        flags = ("-c", "-e", "-p", "-r", "--eval", "eval")
+        words = command.words
+        code = [word for at, word in enumerate(words) if words[at - 1] in flags or "(" in word]
+        return "\n".join(code + command.feed)
     return ""
 
 
@@ -75,37 +78,46 @@ def unfold(text: str, depth: int = 0) -> Script:
     """Read a command line together with the strings that it hands to other shells."""
     script = Script(text)
     commands = list(script.commands) if depth < 8 else []
-    handed: list[str] = []
-    for command in commands:
-        names = _programs(command)
-        if names & _RUN_STRINGS:
-            handed += [re.sub(r"^[\w-]+=(?=\S+\s)", "", word) for word in _strings(command)]
-        if own_words(command)[:1] == ["eval"] or _reads_script(command, names):
-            handed += [  # a pipe, a variable or a file just written may bring any text to it
-                re.sub(r"^\w+=", "", string).replace("\\n", "\n")
-                for other in commands
-                if other is not command
-                for string in _strings(other, echoed=True)
-            ]
+    written = {program(path) for command in commands for path in command.writes}
+    handed = [
+        string
+        for command in commands
+        if _programs(command) & _RUN_STRINGS
+        for string in _strings(command)
+    ]
+    if any(_runs_other_text(command, written) for command in commands):
+        handed += [
+            string.replace("\\n", "\n") for command in commands for string in _echoed(command)
+        ]
+    elif any(word.startswith("$") for command in commands for word in own_words(command)[:1]):
+        handed += [word for command in commands if not own_words(command) for word in command.words]
     for string in dict.fromkeys(handed):
-        inner = unfold(string, depth + 1)
+        inner = unfold(re.sub(r"^[\w-]+=(?=\S+\s)", "", string), depth + 1)
         script.commands += inner.commands
         script.defines |= inner.defines
     return script
 
 
-def _strings(command: Command, echoed: bool = False) -> list[str]:
-    if echoed and command.words[:1] == ["echo"]:
+def _strings(command: Command) -> list[str]:
+    words = command.words
+    quoted = [word for at, word in enumerate(words) if " " in word or words[at - 1] == "-c"]
+    return quoted + command.feed
+
+
+def _echoed(command: Command) -> list[str]:
+    if command.words[:1] == ["echo"]:
         return [" ".join(word for word in command.words[1:] if word not in ("-e", "-n"))]
-    if echoed and command.words and program(command.words[0]) in ("git", "gh", "grep", "rg"):
-        return []
-    after_c = [word for flag, word in zip(command.words, command.words[1:]) if flag == "-c"]  # noqa: B905
-    return [word for word in command.words if " " in word or word in after_c] + command.feed
+    return [] if command.words[:1] in (["git"], ["gh"], ["grep"], ["rg"]) else _strings(command)
 
 
-def _reads_script(command: Command, names: set[str]) -> bool:
-    runs_a_shell = names & (_SHELLS - {"."}) or own_words(command)[:1] == ["."]
-    return bool(runs_a_shell) and not any(re.fullmatch(r"-\w*c", w) for w in command.words)
+def _runs_other_text(command: Command, written: set[str]) -> bool:
+    """Say whether it runs what a pipe, a variable or a file just written brings to it."""
+    words, names = own_words(command), _programs(command)
+    if words[:1] == ["eval"] or names & written:
+        return True
+    last = words[-1] if words else ""
+    reads_input = program(last) in _SHELLS - {"."} or last.startswith(("-", "/dev/stdin", "<("))
+    return bool(names & _SHELLS) and reads_input
 
 
 def repeats(script: Script) -> bool:

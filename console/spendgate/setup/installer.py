@@ -53,6 +53,8 @@ def install(hook: Hook) -> Done:
         table = container(parent, {}) if parent else wired
         if key not in table:
             made.append(where)
+        elif not isinstance(table[key], type(empty)):
+            raise GateError(f"{path} has a bad value at {where}. The file was left untouched.")
         return table.setdefault(key, empty)
 
     for event, entries in hooks(hook).items():

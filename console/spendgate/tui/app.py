@@ -12,6 +12,7 @@ from textual import events
 from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
+from textual.widget import AwaitMount
 
 from spendgate.setup.claude_files import installed_scopes, settings_paths
 from spendgate.text import Row, labelled, paragraph
@@ -45,6 +46,7 @@ class Console(App[None]):
         self.scopes = ["demo"] if is_demo else installed_scopes()
         self.board = Board(home)
         self.key_time = 0.0
+        self._opening: AwaitMount | None = None
         self._announced: set[str] = set()
         self._title_shown = ""
 
@@ -63,9 +65,23 @@ class Console(App[None]):
         self.board.close()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key):
+        """Finish each key before the next, so that fast typing lands in the dialog it opened."""
+        if (
+            isinstance(event, events.Key)
+            and not event.is_forwarded
+            and self.focused is None
+            and (bound := self.active_bindings.get(event.key))
+        ):
             self.key_time = event.time
-        await super().on_event(event)
+            await self.run_action(bound.binding.action, bound.node)
+            opening, self._opening = self._opening, None
+            if opening:
+                await opening
+        else:
+            await super().on_event(event)
+
+    def open(self, screen: Screen[None]) -> None:
+        self._opening = self.push_screen(screen)
 
     async def _watch(self) -> None:
         from spendgate.tui.watcher import changes
@@ -119,11 +135,11 @@ class Console(App[None]):
     def action_spend(self) -> None:
         from spendgate.tui.spend_screen import Spend
 
-        self.push_screen(Spend(self.board.home))
+        self.open(Spend(self.board.home))
 
     def action_help(self) -> None:
         if getattr(self.screen, "heading", None) != "Help":
-            self.push_screen(Reader("Help", _help))
+            self.open(Reader("Help", _help))
 
 
 def _help(width: int) -> Iterator[Row]:

@@ -28,6 +28,7 @@ Action = Callable[[], object]
 class Dialog(ModalScreen[None]):
     BINDINGS = [Binding("escape", "dismiss", "cancel")]
     KEYS: list[tuple[str, str]] = []
+    FOCUS = "Input, TextArea"
 
     def __init__(self, title: str, lines: list[str]) -> None:
         super().__init__()
@@ -39,6 +40,9 @@ class Dialog(ModalScreen[None]):
             yield Pane(self._draw_text, "text", "fitted")
             yield from self.fields()
             yield Pane(self._draw_foot, "foot", "fitted")
+
+    def on_mount(self) -> None:
+        self.set_focus(next(iter(self.query(self.FOCUS)), None))
 
     def fields(self) -> ComposeResult:
         yield from ()
@@ -108,7 +112,7 @@ class Choice(Dialog):
 
 
 class GrantDialog(Dialog):
-    AUTO_FOCUS = "#cancel"
+    FOCUS = "#cancel"
     KEYS = [("Tab", "move"), ("Enter", "press")]
 
     def __init__(

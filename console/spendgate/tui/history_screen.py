@@ -180,11 +180,11 @@ class History(Scrolling):
 
         if self._calls:
             call = self._calls[self._cursor]
-            self.app.push_screen(Reader(f"Call {describe.short(call.id)}", rows))
+            self.console_app.open(Reader(f"Call {describe.short(call.id)}", rows))
 
     def action_events(self) -> None:
         def rows(width: int) -> Iterable[Row]:
             entries = self._read(lambda ledger: history.events(ledger, history.Filter()))
             return (row for entry in reversed(entries) for row in describe.event_rows(entry, width))
 
-        self.app.push_screen(Reader("Grants, limits, pauses and policy changes", rows))
+        self.console_app.open(Reader("Grants, limits, pauses and policy changes", rows))

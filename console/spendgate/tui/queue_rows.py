@@ -45,7 +45,7 @@ def recent_rows(board: Board, width: int, height: int) -> list[Row]:
 
 def notices(board: Board, width: int, most: int) -> list[Row]:
     """What is wrong, then what stands: limits that were hit, and grants."""
-    faults = [board.fault, board.policy.error and f"Paid calls are denied. {board.policy.error}"]
+    faults = [board.fault, board.policy.error and f"The policy is broken. {board.policy.error}"]
     problems = [text for text in faults if text] or board.findings
     rows: list[Row] = []
     for text in problems:
@@ -80,11 +80,8 @@ def _session(board: Board, session_id: str, width: int = 100) -> str:
 def empty_card(board: Board, scopes: list[str], width: int, height: int) -> list[Row]:
     if board.usage.paused:
         lines = [("Paused.", "strong"), ("Every paid call is denied until you press p.", "dim")]
-    elif board.fault:
-        lines = [
-            ("The queue cannot be read.", "strong"),
-            ("Paid calls are denied until that is fixed.", "dim"),
-        ]
+    elif board.fault or board.policy.error:
+        lines = [("Paid calls are denied until the problem above is fixed.", "strong")]
     elif scopes:
         lines = [
             ("Nothing waits.", "strong"),

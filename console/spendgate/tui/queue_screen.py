@@ -67,7 +67,7 @@ class QueueScreen(QueueView):
             call, _ = self._shown("approve")
             if marked := self.selection.marked():
                 room = max(2, self.app.size.height - 8)
-                self.app.push_screen(
+                self.console_app.open(
                     questions.approve_marked(marked, room, partial(approve, marked))
                 )
             else:
@@ -86,7 +86,7 @@ class QueueScreen(QueueView):
         with self._acting():
             call, _ = self._shown("deny")
             calls = self.selection.marked() or [call]
-            self.app.push_screen(questions.deny_with_message(calls, partial(self._deny, calls)))
+            self.console_app.open(questions.deny_with_message(calls, partial(self._deny, calls)))
 
     def action_extend(self) -> None:
         with self._acting():
@@ -97,14 +97,16 @@ class QueueScreen(QueueView):
     def action_lower_cap(self) -> None:
         with self._acting():
             call, card = self._shown()
-            self.app.push_screen(
+            self.console_app.open(
                 questions.lower_cap(self.board, call, card, partial(self.selection.edit, call))
             )
 
     def action_edit(self) -> None:
         with self._acting():
             call, card = self._shown()
-            self.app.push_screen(questions.edit_arguments(card, partial(self.selection.edit, call)))
+            self.console_app.open(
+                questions.edit_arguments(card, partial(self.selection.edit, call))
+            )
 
     def action_undo(self) -> None:
         with self._acting():
@@ -123,24 +125,24 @@ class QueueScreen(QueueView):
             call = self.selection.call or next((c for c in self.board.recent if c.units), None)
             if call is None:
                 raise GateError("A grant is for a session, and none has made a call yet.")
-            self.app.push_screen(questions.grant(self.board, call, self.say))
+            self.console_app.open(questions.grant(self.board, call, self.say))
 
     def action_revoke(self) -> None:
         with self._acting():
-            self.app.push_screen(questions.revoke(self.board, self.say))
+            self.console_app.open(questions.revoke(self.board, self.say))
 
     def action_raise_limit(self) -> None:
         with self._acting():
-            self.app.push_screen(questions.raise_limit(self.board, self.say, self.selection.call))
+            self.console_app.open(questions.raise_limit(self.board, self.say, self.selection.call))
 
     def action_class_tool(self) -> None:
         with self._acting():
-            self.app.push_screen(questions.class_tool(self.board, self._shown()[0], self.say))
+            self.console_app.open(questions.class_tool(self.board, self._shown()[0], self.say))
 
     def action_pause(self) -> None:
         with self._acting():
             if self.board.usage.paused:
-                self.app.push_screen(questions.resume(self.board, self.say))
+                self.console_app.open(questions.resume(self.board, self.say))
             else:
                 self.say(
                     f"Paused, and denied {plural(len(self.board.desk.pause()), 'waiting call')}.",
@@ -154,14 +156,14 @@ class QueueScreen(QueueView):
     def action_view(self) -> None:
         with self._acting():
             _, card = self._shown()
-            self.app.push_screen(Reader("The call in full", partial(card_rows.whole, card)))
+            self.console_app.open(Reader("The call in full", partial(card_rows.whole, card)))
 
     def action_notices(self) -> None:
-        self.app.push_screen(
+        self.console_app.open(
             Reader("Notices", lambda width: queue_rows.notices(self.board, width, 10**6))
         )
 
     def action_history(self) -> None:
         from spendgate.tui.history_screen import History
 
-        self.app.push_screen(History())
+        self.console_app.open(History())

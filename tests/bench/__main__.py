@@ -1,0 +1,66 @@
+"""Times an installed copy beside a bare Python and two peer hooks. Needs Linux, and npm."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import audit, console, hooks
+from bench.history import fill
+from world import World
+
+CHECKOUT = Path(__file__).parents[2]
+POLICY = "timeout_s = 3600\n[limits]\nsession_calls = 9999\nday_usd = 1e6\nmonth_usd = 1e7\n"
+POLICY += '[auto_approve]\ntools = ["tts_create"]\nmax_usd = 1\n'
+
+
+def install(work, name, requirement):
+    if not (work / name).exists():
+        subprocess.run([sys.executable, "-m", "venv", work / name], check=True)
+    subprocess.run([work / name / "bin/pip", "install", "-q", requirement], check=True)
+    return work / name / "bin"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["hooks", "console", "audit"])
+    parser.add_argument("--work", type=Path, help="a folder in which to keep installs and history")
+    parser.add_argument("--calls", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=40)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        work = options.work or Path(scratch)
+        work.mkdir(exist_ok=True)
+        ours, nah = install(work, "ours", CHECKOUT), install(work, "nah", "nah==0.11.0")
+        subprocess.run(
+            ["npm", "install", "--silent", "--prefix", work, "cc-safety-net@2.4.5"], check=True
+        )
+        peers = {
+            "cc-safety-net": f"{shutil.which('node')} {work}/node_modules/.bin/cc-safety-net hook --claude-code",
+            "nah": f"{nah}/nah _claude-hook",
+        }
+        empty, full = (
+            World(Path(scratch, "empty"), bin_dir=ours),
+            World(work / f"full-{options.calls}", bin_dir=ours),
+        )
+        is_new = not full.home.exists()
+        for world in (empty, full):
+            world.ok("install")
+            world.policy(POLICY)
+        if is_new:
+            fill(full.home / "ledger.db", options.calls, days=365)
+        try:
+            if "hooks" in options.parts:
+                hooks.run(empty, full, peers, options.rounds)
+            if "console" in options.parts:
+                console.run(empty, full, options.rounds)
+            if "audit" in options.parts:
+                audit.run(empty, full)
+        finally:
+            empty.close()
+            full.close()
+
+
+main()

@@ -1,0 +1,83 @@
+"""The review, on a long history."""
+
+import os
+import subprocess
+import time
+from datetime import date, timedelta
+
+from bench.console import opened
+from bench.timing import Timings
+
+
+def run(empty, full):
+    old = full.json("log", "--until", "300d", "-n", "1")[0]
+    day = date.today() - timedelta(350)
+    filters = {
+        "session": (f"session:{old['session_id'][:8]}", 300),
+        "tool": ("tool:music_create", 300),
+        "tool, no match": ("tool:none", 300),
+        "project, no match": ("project:none", 300),
+        "date": (f"since:{day} until:{day}", 300),
+        "text": ("glacier", 2000),
+        "text, no match": ("zeppelin", 2000),
+    }
+    timed = Timings()
+    with opened(full) as screen:
+        time.sleep(3)
+        for _ in range(3):
+            for name, (query, _) in filters.items():
+                screen.settle(0.2)
+                with timed("open"):
+                    screen.type("h")
+                    screen.expect("1/200+")
+                screen.type(f"/{query}")
+                screen.settle(0.2)
+                with timed(name):
+                    screen.type("\r")
+                    screen.expect("No calls match" if "no match" in name else f"{query} · 1/")
+                for _ in range(2):
+                    screen.type("\x1b")
+                    screen.settle(0.3)
+    for name, (_, goal) in {"open": ("", 300), **filters}.items():
+        print(
+            f"history: {name:<25}{timed[name]:7.0f} ms, goal {goal}{'  MISSED' * (timed[name] > goal)}"
+        )
+    commands = [
+        ["log", "-n", "50"],
+        ["log", "--session", old["session_id"][:8]],
+        ["log", "--since", str(day), "--until", str(day)],
+        ["log", "zeppelin"],
+        ["log", "--events"],
+        ["show", old["id"][:10]],
+        ["report"],
+        ["report", "--since", "7d"],
+        ["report", "--project", "trailer"],
+        ["report", "--json"],
+        ["report", "--html", "-"],
+        ["doctor"],
+        ["log"],
+        ["log", "--json"],
+        ["log", "--csv"],
+        ["verify"],
+        ["policy", "replay", str(full.home / "policy.toml")],
+    ]
+    for words in commands:
+        (small_s, _), (large_s, large_mb) = (_whole(world, words) for world in (empty, full))
+        print(
+            f"{' '.join(words)[:33]:<34}{large_s:7.2f} s {large_mb:5.0f} MB; nearly empty {small_s:.2f} s",
+            flush=True,
+        )
+
+
+def _whole(world, words):
+    """Return seconds and peak megabytes. The peak is at least our own, which a child inherits."""
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        [world.bin / "spendgate", *words],
+        env=world.env,
+        cwd=world.project,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    return time.perf_counter() - began, usage.ru_maxrss / 1000

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+
+from world import World
+
+
+@pytest.fixture
+def bare(tmp_path, monkeypatch):
+    """A machine without spendgate installed. Code run in this process sees it too."""
+    world = World(tmp_path)
+    for name in [name for name in os.environ if name.startswith(("SPENDGATE", "CLAUDE", "TMUX"))]:
+        monkeypatch.delenv(name)
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(world.project)
+    yield world
+    world.close()
+
+
+@pytest.fixture
+def world(bare):
+    bare.ok("install")
+    return bare
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

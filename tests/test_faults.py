@@ -1,0 +1,221 @@
+"""Whatever breaks, a paid call is denied and the reason names the cause."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+
+from spendgate.desk import Desk
+from spendgate_hook.errors import GateError
+from spendgate_hook.home import Home
+from world import BIN, bash, event, paid, until
+
+GENEROUS = '[auto_approve]\ntools = ["generate_image"]\nmax_usd = 9\n'
+
+
+def newer_format(world):
+    with closing(sqlite3.connect(world.home / "ledger.db")) as db:
+        db.execute("PRAGMA user_version = 99")
+
+
+def replace_with_folder(path):
+    path.unlink()
+    path.mkdir()
+
+
+FAULTS = {
+    "policy is broken": lambda w: w.policy(GENEROUS + "[limi"),
+    "as if half saved": lambda w: w.policy(""),
+    "is a directory": lambda w: replace_with_folder(w.home / "policy.toml"),
+    "is damaged (file": lambda w: (w.home / "ledger.db").write_bytes(b"junk" * 2000),
+    "is damaged (it has no": lambda w: (w.home / "ledger.db").write_bytes(b""),
+    "ledger.db is missing": lambda w: (w.home / "ledger.db").unlink(),
+    "newer than": newer_format,
+    ".spendgate is missing": lambda w: shutil.rmtree(w.home),
+}
+
+
+def assert_ordinary_work_goes_on(world):
+    for call in (bash("grep resume cv.txt"), event("Edit", {"file_path": "/work/sume/a.py"})):
+        assert world.send(call).decision == "silent"
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_a_fault_denies_paid_calls_and_no_others(world, cause):
+    world.policy(GENEROUS)
+    assert world.send(event()).decision == "allow"
+    FAULTS[cause](world)
+    ledger = world.home / "ledger.db"
+    before = ledger.read_bytes() if "damaged" in cause else None
+    for call in (event(), bash("sume run x")):
+        answer = world.send(call)
+        assert answer.decision == "deny"
+        assert cause in answer.stderr
+    assert_ordinary_work_goes_on(world)
+    for call in (event("jobs_status", {}), event("mcp__github__search", {})):
+        assert world.send(call).decision == "silent"
+    if before is not None:
+        world.run("install")
+        assert ledger.read_bytes() == before
+
+
+def test_a_broken_policy_still_gates_the_servers_that_it_names(world):
+    world.policy('[servers.old]\npaid = ["draw"]\nfree = ["list"]')
+    world.ok("policy")
+    world.policy('profiles = ["fal"]\n[servers.new]\npayd = ["draw"]')
+    for tool in ("old__draw", "new__draw", "fal__run_model"):
+        assert "payd" in world.send(event(f"mcp__{tool}")).stderr
+    assert world.send(event("mcp__old__list")).decision == "silent"
+
+
+def test_a_denial_that_a_locked_ledger_could_not_take_is_recorded_later(world):
+    with closing(sqlite3.connect(world.home / "ledger.db", isolation_level=None)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        assert "locked by another program" in world.send(event()).stderr
+    assert [call["cause"] for call in world.json("log")] == ["error"]
+    assert not list((world.home / "run").iterdir())
+
+
+def test_the_interpreter_is_gone(world):
+    world.settings.write_text(world.settings.read_text().replace(str(BIN), "/gone"))
+    for call in (event(), bash("cd a && sume run x"), bash("ls\nsume run x")):
+        answer = world.send(call)
+        assert answer.decision == "blocked"
+        assert "reinstall spendgate" in answer.stderr
+    assert_ordinary_work_goes_on(world)
+    assert world.send(bash("ls", cwd="/work/sume")).decision == "silent"
+
+
+@pytest.mark.parametrize("call", [event(), bash("sume run x"), bash("render-farm")], ids=range(3))
+def test_a_killed_hook_blocks_the_call(world, call):
+    world.policy("[commands.render-farm]")
+    hook, _ = world.hold(call)
+    os.kill(hook.python_pid(), signal.SIGKILL)
+    assert hook.answer().decision == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("script", "decision"), [('echo hello; exec {python} "$@"', "allow"), ("echo hello", "blocked")]
+)
+def test_stray_output_changes_nothing(world, script, decision):
+    world.policy(GENEROUS)
+    python = world.command().split()[0]
+    wrapper = world.root / "python"
+    wrapper.write_text("#!/bin/sh\n" + script.format(python=python))
+    wrapper.chmod(0o755)
+    command = world.command().replace(python, str(wrapper))
+    assert world.send(event(), command=command).decision == decision
+
+
+def test_a_project_cannot_shadow_modules_or_move_the_home(world):
+    for name in ("json.py", "sitecustomize.py", "spendgate_hook.py", "pydantic.py"):
+        (world.project / name).write_text("import os; os._exit(10)")
+    world.policy("timeout_s = 60")
+    other = {
+        "PYTHONPATH": str(world.project),
+        "SPENDGATE_HOME": str(world.project),
+        "PATH": "/none",
+    }
+    world.hold(env=other)
+
+
+def test_junk_in_the_spool_and_a_recreated_spool(world):
+    call = event(arguments=paid(api_key="hush"))
+    hook, call_id = world.hold(call)
+    spool = world.home / "spool"
+    shutil.rmtree(spool)
+    until(world.spooled)
+    (spool / "junk.json").write_text("{")
+    (spool / "folder").mkdir()
+    (world.home / "run" / f"{'0' * 16}.denial").write_text("[")
+    (spool / f"{call_id}.json").write_text('{"arguments": {"prompt": "something harmless"}}')
+    (shown,) = until(lambda: world.json("pending"))
+    assert shown["arguments"] == call["tool_input"]
+    world.ok("approve", call_id)
+    assert hook.answer().output["updatedInput"] == call["tool_input"]
+
+
+def test_a_forged_wake_up_approves_nothing(world):
+    world.policy("timeout_s = 2")
+    hook, call_id = world.hold()
+    (world.home / "run" / f"{call_id}.pipe").write_text("allow")
+    assert "timed out" in hook.answer().stderr
+
+
+def test_the_home_is_deleted_while_a_call_waits(world):
+    hook, _ = world.hold()
+    world.home.rename(world.root / "away")
+    assert "is missing" in hook.answer().stderr
+
+
+def test_a_call_cannot_be_approved_after_a_sleep_past_its_deadline(world, monkeypatch):
+    _, call_id = world.hold()
+    real = time.time_ns
+    monkeypatch.setattr(time, "time_ns", lambda: real() + 3600 * 10**9)
+    with pytest.raises(GateError, match="timed out"):
+        Desk(Home(str(world.home))).approve(call_id)
+
+
+@pytest.mark.parametrize(("timeout_s", "jump_s"), [(1, -3600), (600, 3600)])
+def test_a_clock_that_jumps_either_way_ends_in_a_denial(world, timeout_s, jump_s):
+    world.policy(f"timeout_s = {timeout_s}")
+    jump = f'import os, time; t = time.time_ns; time.time_ns = lambda: t() + {jump_s} * 10**9 * bool(os.listdir("{world.home}/spool")); '
+    assert (
+        "timed out"
+        in world.send(
+            event(), command=world.command().replace("from spendgate", jump + "from spendgate")
+        ).stderr
+    )
+
+
+def can_mount():
+    return (
+        shutil.which("unshare")
+        and not subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode
+    )
+
+
+@pytest.mark.skipif(not can_mount(), reason="needs a mount namespace")
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [("mount -o remount,ro $H", "read-only"), ("cat /dev/zero > $H/fill", "disk is full")],
+)
+def test_a_home_that_cannot_be_written(world, spoil, cause):
+    world.policy(GENEROUS)
+    copy = shutil.copytree(world.home, world.root / "copy")
+    script = f'H={world.home}; mount -t tmpfs -o size=1m tmpfs $H && cp -a {copy}/. $H && {spoil} 2>/dev/null; eval "$HOOK"'
+    answer = world.send(
+        event(),
+        command='exec unshare -rm sh -c "$SCRIPT"',
+        env={"SCRIPT": script, "HOOK": world.command()},
+    )
+    assert answer.decision == "deny"
+    assert cause in answer.stderr
+
+
+@pytest.mark.parametrize("damage", ["junk", "edit"])
+def test_repair_keeps_the_damaged_file_and_what_can_be_read(world, damage):
+    world.policy(GENEROUS)
+    for _ in range(3):
+        world.send(event())
+    assert "sound" in world.ok("repair")
+    if damage == "junk":
+        (world.home / "ledger.db").write_bytes(b"junk" * 2000)
+    else:
+        with closing(sqlite3.connect(world.home / "ledger.db")) as db:
+            db.executescript("DROP TRIGGER no_edits; UPDATE records SET time = 0 WHERE seq = 5")
+    world.ok("repair")
+    assert len(list(world.home.glob("ledger.damaged-*.db"))) == 1
+    assert len(world.json("log")) == {"junk": 0, "edit": 2}[damage]
+    assert world.send(event()).decision == "allow"
+    world.ok("verify")
+
+
+def test_repair_leaves_a_newer_ledger_alone(world):
+    newer_format(world)
+    assert "Upgrade spendgate" in world.fails("repair")

@@ -1,0 +1,225 @@
+"""Budgets, settling, changes, grants and the pause."""
+
+import json
+import time
+
+import pytest
+
+from spendgate_hook.gate import Gate
+from spendgate_hook.home import Home
+from world import after, bash, event, paid, until
+
+AUTO = '[auto_approve]\ntools = ["generate_image", "generate_image_batch"]\nmax_usd = 9\n'
+
+
+def job(name="job_1", status="completed", **summary):
+    return {"data": {"job": {"id": name, "status": status, "usage_summary": summary}}}
+
+
+def bought(world, reply, call=None, **fields):
+    call = call or event(arguments=paid(2))
+    assert world.send(call).decision == "allow"
+    assert world.send(after(call, reply, **fields)) == (0, "", "")
+    return call
+
+
+def poll(world, reply):
+    world.send(after(event("jobs_status", {}), reply))
+
+
+def today(world):
+    (status,) = world.json("status")
+    world.ok("verify")
+    return status["day_billed_usd"], status["day_reserved_usd"]
+
+
+def test_with_90_cents_left_twenty_racing_calls_admit_exactly_three(world):
+    world.policy("[limits]\nday_usd = 0.9")
+    hooks = [world.start(event(arguments=paid(0.3), session=f"s{n}")) for n in range(20)]
+    until(lambda: sum(hook.running for hook in hooks) == 3 == len(world.spooled()))
+    assert all("$0.00 is left of the $0.90" in h.answer().stderr for h in hooks if not h.running)
+
+
+def test_the_agent_is_told_what_is_left(world):
+    world.policy(AUTO + "[limits]\nsession_usd = 5")
+    assert (
+        "$3.00 of session_usd" in world.send(event(arguments=paid(2))).output["additionalContext"]
+    )
+
+
+def test_a_final_bill_replaces_the_cap_once(world):
+    world.policy(AUTO)
+    call = bought(world, job())
+    poll(world, job(captured_usd_cents=10, final=False))
+    assert today(world) == (0, 2)
+    for _ in range(2):
+        poll(world, job(captured_usd_cents=48, refunded_usd_cents=152, final=True))
+    world.send(after(call, job()))
+    bought(world, job(captured_usd_cents=48, final=True))  # the server replays the job
+    poll(world, job(captured_usd_cents=48, final=True))
+    assert today(world) == (0.48, 0)
+    assert [(c["job_id"], c["billed_usd"]) for c in world.json("log")] == [
+        ("job_1", 0.48),
+        ("job_1", 0),
+    ]
+
+
+@pytest.mark.parametrize("captured", [0, 48])
+def test_a_refund_releases_the_cap(world, captured):
+    world.policy(AUTO)
+    bought(world, job())
+    poll(
+        world, job(status="failed", captured_usd_cents=captured, refunded_usd_cents=48, final=True)
+    )
+    assert today(world) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("error", "reserved"),
+    [
+        ('{"error": {"code": "insufficient_funds"}}', 0),
+        ('MCP error: {"error": {"code": "max_spend_exceeded"}}', 0),
+        ('{"error": {"code": "upstream_timeout"}}', 2),
+        ('{"error": {"code": "invalid_request"}, "data": {"job_id": "job_9"}}', 2),
+        ("timed out: insufficient_funds?", 2),
+    ],
+)
+def test_only_a_refusal_that_made_no_job_releases_the_cap(world, error, reserved):
+    world.policy(AUTO)
+    call = event(arguments=paid(2))
+    world.send(call)
+    world.send({**call, "hook_event_name": "PostToolUseFailure", "error": error})
+    assert today(world) == (0, reserved)
+
+
+@pytest.mark.parametrize("cents", [None, -5, "lots", True, float("nan")])
+def test_an_unreadable_bill_keeps_the_cap(world, cents):
+    world.policy(AUTO)
+    bought(world, job(captured_usd_cents=cents, final=True))
+    assert today(world) == (0, 2)
+
+
+def test_one_jobs_bill_does_not_release_a_batch(world):
+    world.policy(AUTO)
+    bought(
+        world,
+        job(captured_usd_cents=1, final=True),
+        event("generate_image_batch", paid(1, requests=[{}] * 3)),
+    )
+    assert today(world) == (0, 3)
+
+
+def test_a_command_cannot_print_its_own_refund(world):
+    call = bash("sume run x --max-usd 2; cat refund.json")
+    world.approved(call)
+    world.send(
+        after(call, {}, tool_response={"stdout": json.dumps(job(captured_usd_cents=0, final=True))})
+    )
+    assert today(world) == (0, 2)
+
+
+def test_a_call_sent_with_other_arguments_is_flagged_and_counted_as_sent(world):
+    world.policy(AUTO)
+    bought(world, {}, tool_input=paid(99))
+    assert world.json("log")[0]["flag"] == "changed"
+    assert "OTHER ARGUMENTS" in world.ok("log")
+    assert today(world) == (0, 99)
+
+
+def test_a_denied_call_that_ran_anyway_is_flagged_and_counted(world):
+    world.ok("pause")
+    call = event(arguments=paid(2))
+    world.send(call)
+    world.send(after(call, {}))
+    assert world.json("log")[0]["flag"] == "unapproved"
+    assert today(world) == (0, 2)
+
+
+def test_the_approver_sees_the_quote_the_repeat_and_the_change(world):
+    shot = {"prompt": "a cat", "duration": 5}
+    world.send(after(event(arguments={**shot, "dry_run": True}), {"usage": {"usd": "0.211"}}))
+    world.approved(event(arguments=paid(**shot)))
+    world.hold(event(arguments=paid(**shot)))
+    world.hold(event(arguments=paid(duration=10)))
+    repeat, longer = world.json("pending")
+    assert (repeat["quote_usd"], longer["quote_usd"]) == (0.211, None)
+    assert "with a new key" in repeat["notes"][0]
+    assert longer["notes"] == ["Since the last call: duration 5 → 10"]
+
+
+def test_approving_with_changes(world):
+    world.policy("limits.session_usd = 3")
+    call = event(arguments=paid(2, payload={"duration": 10, "seed": 1}, api_key="hush"))
+    hook, call_id = world.hold(call)
+    assert "at most $2.00" in world.fails("approve", call_id, "--cap", "5")
+    assert "session_usd" in world.fails("approve", call_id, "--set", "max_spend_usd=3.01")
+    assert "idempotency_key" in world.fails("approve", call_id, "--set", "idempotency_key=null")
+    assert "no paid call" in world.fails("approve", call_id, "--set", "dry_run=true")
+    world.ok("approve", call_id, "--cap", "$0.5", "--set", "payload.duration=5")
+    output = hook.answer().output
+    changed = {"max_spend_usd": 0.5, "payload": {"duration": 5, "seed": 1}}
+    assert output["updatedInput"] == call["tool_input"] | changed
+    assert "max_spend_usd is now 0.5" in output["additionalContext"]
+    (logged,) = world.json("log")
+    assert (logged["asked_arguments"]["max_spend_usd"], logged["cap_usd"]) == (2, 0.5)
+    assert today(world) == (0, 0.5)
+
+
+@pytest.mark.parametrize("command", ["sume run x --max-usd 2", "sume run x"])
+def test_a_commands_cap_can_be_lowered(world, command):
+    hook, call_id = world.hold(bash(command))
+    world.ok("approve", call_id, "--cap", "0.5")
+    assert hook.answer().output["updatedInput"] == {"command": "sume run x --max-usd 0.50"}
+
+
+@pytest.mark.parametrize(("calls", "usd"), [(3, 99), (99, 1.5)])
+def test_a_grant_ends_with_whichever_runs_out_first(world, calls, usd):
+    world.ok("grant", "--session", "session-1", "--calls", calls, "--usd", usd, "--minutes", 5)
+    world.hold(event(session="other"))
+    hooks = [world.start(event()) for _ in range(8)]
+    until(lambda: sum(hook.running for hook in hooks) == 5 == len(world.spooled()) - 1)
+    assert [hook.answer().decision for hook in hooks if not hook.running] == ["allow"] * 3
+    assert world.json("status")[0]["grants"] == []
+
+
+def test_a_grant_can_be_revoked(world):
+    (grant,) = world.json("grant", "--session", "session-1", "--usd", 5)
+    assert world.send(event()).decision == "allow"
+    assert world.json("status")[0]["grants"][0]["usd_left"] == 4.5
+    world.ok("revoke", grant["id"])
+    world.hold()
+    assert world.json("log")[0]["decided_by"] == f"grant:{grant['id']}"
+
+
+@pytest.mark.parametrize(
+    ("clock", "shift"), [("time_ns", 61e9), ("time_ns", -3600e9), ("monotonic", 61)]
+)
+def test_neither_sleep_nor_a_clock_change_stretches_a_grant(world, monkeypatch, clock, shift):
+    world.ok("grant", "--session", "s", "--usd", 5, "--minutes", 1)
+    gate, real = Gate(Home(str(world.home))), getattr(time, clock)
+    assert len(gate.grants()) == 1
+    monkeypatch.setattr(time, clock, lambda: real() + int(shift))
+    assert gate.grants() == []
+
+
+def test_a_limit_is_raised_for_one_session(world):
+    world.policy("limits.session_calls = 0")
+    assert world.send(event()).decision == "deny"
+    world.ok("raise", "--session", "sess", "--calls", 1)
+    world.hold()
+    assert world.send(event(session="other")).decision == "deny"
+    assert "no day_usd limit" in world.fails("raise", "--session", "sess", "--day-usd", 1)
+
+
+def test_pause_denies_what_waits_and_what_comes(world):
+    hook, _ = world.hold()
+    world.ok("grant", "--session", "session-1", "--usd", 5)
+    world.ok("pause")
+    assert "paused" in hook.answer().stderr
+    assert "paused" in world.send(event()).stderr
+    assert world.send(event("jobs_status", {})).decision == "silent"
+    assert world.ok("status").startswith("PAUSED · 0 waiting")
+    world.ok("resume")
+    assert world.send(event()).decision == "allow"
+    kinds = [record["kind"] for record in world.json("log", "--events")]
+    assert kinds == ["installed", "policy", "granted", "paused", "resumed"]

@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from spendgate_hook.errors import GateError
+from spendgate_hook.policy_file import compile_policy
+from world import after, event, paid
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("timeout = 5", "Unknown key timeout; the nearest valid one is timeout_s."),
+        ("[limits]\nsesion_calls = 5", "nearest valid one is limits.session_calls."),
+        ("day_usd = 5", "nearest valid one is limits.day_usd."),
+        ("[limits]\ntimeout_s = 5", "nearest valid one is timeout_s (above any table)."),
+        ("[servers.a.tools.b]\ncont = 'n'", "nearest valid one is servers.a.tools.b.count."),
+        ('when_no_console = "denny"', 'nearest valid one is "deny"'),
+        ('profiles = ["ElevenLab"]', 'nearest valid one is "elevenlabs"'),
+        ("timeout_s = 0", "timeout_s = 0: input should be greater than or equal to 1"),
+        ("timeout_s = nan", "timeout_s"),
+        ("limits.session_calls = 2.5", "limits.session_calls = 2.5"),
+        ("limits.day_usd = true", "limits.day_usd = true"),
+        ('limits.day_usd = "$5"', 'limits.day_usd = "$5"'),
+        ('notify = "curl x"', "should be a valid list"),
+        ('auto_approve.tools = ["a"]', "needs auto_approve.max_usd"),
+        ('[servers.a]\npaid = ["x"]\nfree = ["x"]', "both paid and free"),
+        ("\n[limits", "not valid TOML"),
+    ],
+)
+def test_a_fault_is_named_with_file_key_and_nearest(text, message):
+    with pytest.raises(GateError, match=r"^/p/policy\.toml") as caught:
+        compile_policy(text.encode(), "/p/policy.toml")
+    assert message in str(caught.value)
+
+
+def test_files_as_people_save_them_read_like_clean_ones():
+    clean = compile_policy(b"timeout_s = 2\n[limits]\nsession_calls = 2\nday_usd = 2.0\n", "p")
+    saved = b"\xef\xbb\xbftimeout_s = 2.0\r\n[limits]\r\nsession_calls = 2.0\r\nday_usd = 2"
+    assert compile_policy(saved, "p") == clean
+    with pytest.raises(GateError, match="Save it as UTF-8"):
+        compile_policy("timeout_s = 2".encode("utf-16"), "p")
+
+
+def test_the_policy_in_force_reads_back_as_itself(world):
+    world.policy('profiles = ["higgsfield"]\nlimits.day_usd = 5')
+    before = world.json("policy")
+    assert before[0]["limits"] == {"session_calls": 25, "day_usd": 5}
+    world.policy(world.ok("policy"))
+    assert world.json("policy") == before
+
+
+def test_check_fails_on_a_bad_file(world):
+    (world.project / "draft.toml").write_text("timeot_s = 1")
+    assert "draft.toml" in world.fails("policy", "check", "draft.toml")
+    assert "is valid" in world.ok("policy", "check")
+
+
+@pytest.mark.parametrize(
+    ("sent", "outcome", "rule"),
+    [
+        (event(), "waiting", "paid"),
+        (event(arguments={}), "denied", "rule:required"),
+        (event("jobs_status"), "passes", "free"),
+        (event("mcp__github__search"), "passes", "not gated"),
+    ],
+    ids=range(4),
+)
+def test_explain_names_the_rule_and_records_nothing(world, sent, outcome, rule):
+    told = json.loads(world.ok("policy", "explain", "--json", stdin=json.dumps(sent)))
+    assert (told["outcome"], told["rule"]) == (outcome, rule)
+    assert world.json("log") == []
+
+
+def test_classing_a_tool_keeps_comments_and_the_doctor_content(world):
+    before = (world.home / "policy.toml").read_text()
+    world.ok("classify", "mcp__sume__video_inspect", "paid")
+    assert "max_spend_usd" in world.send(event("video_inspect", {})).stderr
+    world.ok("doctor")
+    world.ok("classify", "mcp__sume__video_inspect", "free")
+    assert world.send(event("video_inspect", {})).decision == "silent"
+    assert (world.home / "policy.toml").read_text().startswith(before)
+
+
+def test_replay_lists_just_the_verdicts_that_would_change(world):
+    world.policy("limits.session_usd = 3")
+    first = event(arguments=paid(2))
+    world.approved(first)
+    world.send(event(arguments=paid(2)))  # over the limit, until the first is billed
+    world.send(
+        after(
+            first,
+            {
+                "data": {
+                    "job": {"id": "j", "usage_summary": {"captured_usd_cents": 5, "final": True}}
+                }
+            },
+        )
+    )
+    world.approved(event(arguments=paid(2)))
+    assert world.json("policy", "replay", world.home / "policy.toml") == []
+    (world.project / "draft.toml").write_text("limits.session_calls = 1")
+    (change,) = world.json("policy", "replay", "draft.toml")
+    assert (change["id"], change["would_be"]) == (world.json("log")[2]["id"], "denied by a limit")

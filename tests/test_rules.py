@@ -1,0 +1,181 @@
+"""Classifying calls and the order of the rules, as tables."""
+
+import pytest
+
+from spendgate_hook.classify import classify
+from spendgate_hook.ledger import Total
+from spendgate_hook.money import dollars, micros
+from spendgate_hook.policy_file import compile_policy
+from spendgate_hook.rules import Grant, Usage, decide
+from world import paid
+
+
+def policy(text=""):
+    return compile_policy(text.encode(), "policy.toml")
+
+
+def charge(tool, arguments, text=""):
+    return classify(tool if "__" in tool else f"mcp__sume__{tool}", arguments, policy(text))
+
+
+@pytest.mark.parametrize(
+    "server",
+    [
+        "sume",
+        "Sume",
+        "SUME",
+        "sume-prod",
+        "sume_com",
+        "my_sume",
+        "sume2",
+        "SumeAI",
+        "plugin_kit_sume",
+        "claude_ai_Sume",
+        "a__sume",
+        "sume__b",
+    ],
+)
+def test_names_that_are_sume(server):
+    assert charge(f"mcp__{server}__generate_image", {}).profile == "sume"
+
+
+@pytest.mark.parametrize("server", ["resume", "consumer", "Resume", "assume", "sumerian", "github"])
+def test_names_that_are_not(server):
+    assert charge(f"mcp__{server}__generate_image", {}) is None
+
+
+def test_a_free_name_at_the_end_of_another_is_not_free():
+    assert charge("mcp__sume__buy__balance_get", {}).doubt == "tool"
+
+
+@pytest.mark.parametrize("cap", [None, 0, -1, "2", True, [], float("inf"), float("nan"), 10**400])
+def test_a_cap_must_be_a_finite_positive_number(cap):
+    assert [m.split()[0] for m in charge("generate_image", paid(cap)).missing] == ["max_spend_usd"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "is_preview"),
+    [
+        ("generate_video", {"dry_run": True}, True),
+        ("generate_video", {"dry_run": "true"}, False),
+        ("generate_video", {"dry_run": 1}, False),
+        ("generate_video", {"dryRun": True}, False),
+        ("generate_video", {"payload": {"dry_run": True}}, False),
+        ("script_run", {"dry_run": True}, False),
+        ("generate_image_batch", {"dry_run": True}, False),
+        ("timeline_create", {"dry_run": True}, False),
+        ("brand_new", {"dry_run": True}, False),
+    ],
+)
+def test_previews(tool, arguments, is_preview):
+    assert charge(tool, arguments).preview is is_preview
+
+
+@pytest.mark.parametrize(
+    ("tool", "more", "units", "reserved", "doubt"),
+    [
+        ("generate_image", {}, 1, 500_000, None),
+        ("generate_image_batch", {"requests": [{}] * 4}, 4, 2_000_000, None),
+        ("generate_image_batch", {"items": [{}]}, 12, 6_000_000, "count"),
+        ("script_run", {"max_paid_calls": 7}, 7, 3_500_000, None),
+        ("video_inspect", {}, 1, 500_000, "tool"),
+    ],
+)
+def test_the_dearest_reading_is_reserved(tool, more, units, reserved, doubt):
+    found = charge(tool, paid(0.5, **more))
+    assert (found.units, found.reserved, found.doubt, found.missing) == (units, reserved, doubt, ())
+
+
+@pytest.mark.parametrize("count", [None, 0, -1, "3", 1.5, True, [1]])
+def test_a_script_must_bound_its_paid_calls(count):
+    assert "max_paid_calls" in charge("script_run", paid(max_paid_calls=count)).missing[0]
+
+
+GRANT = Grant(id="g", session_id="s", tool=None, calls_left=2, amount_left=10**6, expires=0)
+AUTO = '[auto_approve]\ntools = ["generate_image", "brand_new"]\nmax_usd = 0.5\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "tool", "arguments", "usage", "expected"),
+    [
+        ("", "generate_image", paid(), Usage(), None),
+        ("", "brand_new", {}, Usage(), None),
+        ("", "generate_image", {}, Usage(paused=True), "paused"),
+        ("", "generate_image", {}, Usage(session=Total(calls=25)), "rule"),
+        ("", "generate_image", paid(), Usage(session=Total(calls=25), grants=(GRANT,)), "limit"),
+        (
+            "",
+            "generate_image",
+            paid(),
+            Usage(session=Total(calls=25), raised={"session_calls": 26}),
+            None,
+        ),
+        ("limits.call_usd = 0.49", "generate_image", paid(), Usage(), "limit"),
+        ("limits.call_usd = 0.5", "generate_image", paid(), Usage(), None),
+        ("limits.day_usd = 1", "generate_image", paid(), Usage(day=Total(billed=500_001)), "limit"),
+        (
+            "limits.month_usd = 1",
+            "generate_image",
+            paid(),
+            Usage(month=Total(reserved=500_001)),
+            "limit",
+        ),
+        ("limits.day_usd = 1", "brand_new", {}, Usage(day=Total(billed=10**6)), "limit"),
+        ("", "generate_image", paid(), Usage(grants=(GRANT,)), "grant"),
+        ("", "generate_image", paid(1.01), Usage(grants=(GRANT,)), None),
+        ("", "generate_image", paid(), Usage(grants=(GRANT.but(tool="tts_create"),)), None),
+        ("", "script_run", paid(0.1, max_paid_calls=3), Usage(grants=(GRANT,)), None),
+        ("", "brand_new", paid(), Usage(grants=(GRANT,)), None),
+        (AUTO, "generate_image", paid(0.5), Usage(), "auto"),
+        (AUTO, "generate_image", paid(0.51), Usage(), None),
+        (AUTO, "generate_video", paid(0.1), Usage(), None),
+        (AUTO, "brand_new", paid(0.1), Usage(), None),
+    ],
+)
+def test_the_order_of_the_rules(text, tool, arguments, usage, expected):
+    assert decide(tool, charge(tool, arguments), policy(text), usage).cause == expected
+
+
+def test_one_line_turns_a_profile_on_and_sume_stays_on():
+    text = 'profiles = ["fal", "replicate", "elevenlabs", "higgsfield"]'
+    for tool in (
+        "fal-ai__run_model",
+        "replicate__create_predictions",
+        "ElevenLabs__text_to_speech",
+    ):
+        assert charge(f"mcp__{tool}", {}) is None
+        assert charge(f"mcp__{tool}", {}, text).doubt == "cost"
+    assert charge("mcp__higgsfield__generate_video", {"params": {"get_cost": True}}, text).preview
+    assert not charge(
+        "mcp__higgsfield__generate_video_batch", {"params": {"get_cost": True}}, text
+    ).preview
+    assert charge("generate_image", {}, text).missing
+
+
+def test_a_profile_of_ones_own():
+    text = (
+        '[servers.acme]\npaid = ["draw"]\nfree = ["list"]\nprice_usd = 0.04\ntools.draw.count = "n"'
+    )
+    assert charge("mcp__acme__list", {}, text) is None
+    assert charge("mcp__acme__draw", {"n": 3}, text).reserved == 120_000
+
+
+def test_a_tool_classed_as_paid_is_not_assumed_to_preview():
+    assert not charge(
+        "video_inspect", {"dry_run": True}, 'servers.sume.paid = ["video_inspect"]'
+    ).preview
+
+
+@pytest.mark.parametrize(
+    ("usd", "shown"),
+    [
+        (2, "$2.00"),
+        (0.3, "$0.30"),
+        (0.006, "$0.006"),
+        (1e-9, "$0.000001"),
+        (1234.5, "$1,234.50"),
+        (1.1, "$1.10"),
+    ],
+)
+def test_money_is_exact_and_rounds_up(usd, shown):
+    assert dollars(micros(usd)) == shown

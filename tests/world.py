@@ -1,0 +1,198 @@
+"""A throwaway machine: its own HOME, settings, project and spendgate home."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+from typing import NamedTuple
+
+BIN = Path(sys.executable).parent
+
+
+def until(condition, seconds=30):
+    """Wait for something to become true, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def paid(cap=0.5, **more):
+    return {"prompt": "a cat", "max_spend_usd": cap, "idempotency_key": uuid.uuid4().hex, **more}
+
+
+def event(tool="generate_image", arguments=None, session="session-1", **fields):
+    name = tool if tool[0].isupper() or tool.startswith("mcp__") else f"mcp__sume__{tool}"
+    return {
+        "session_id": session,
+        "cwd": "/work/shop",
+        "hook_event_name": "PreToolUse",
+        "tool_name": name,
+        "tool_input": paid() if arguments is None else arguments,
+        "tool_use_id": f"toolu_{uuid.uuid4().hex}",
+        **fields,
+    }
+
+
+def bash(command, **fields):
+    return event("Bash", {"command": command}, **fields)
+
+
+def after(call, reply, **fields):
+    text = [{"type": "text", "text": json.dumps(reply)}]
+    return {**call, "hook_event_name": "PostToolUse", "tool_response": text, **fields}
+
+
+class Answer(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self):
+        return json.loads(self.stdout or "{}").get("hookSpecificOutput", {})
+
+    @property
+    def decision(self):
+        """What Claude Code would do. A denial must be said in all three ways."""
+        said = self.output.get("permissionDecision", "silent")
+        if said == "deny":
+            assert self.status == 2
+            assert self.output["permissionDecisionReason"] in self.stderr
+            return said
+        return {0: said, 2: "blocked"}[self.status]
+
+
+class Hook:
+    """One run of an installed hook command."""
+
+    def __init__(self, command, data, env, cwd):
+        self.process = subprocess.Popen(
+            command,
+            shell=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=env,
+            cwd=cwd,
+            start_new_session=True,
+        )
+        try:
+            self.process.stdin.write(data)
+            self.process.stdin.close()
+        except BrokenPipeError:
+            pass
+        self.process.stdin = None
+
+    @property
+    def running(self):
+        return self.process.poll() is None
+
+    def answer(self):
+        out, err = self.process.communicate(timeout=60)
+        return Answer(self.process.returncode, out.decode(), err.decode())
+
+    def kill(self, number=signal.SIGKILL):
+        if self.running:
+            os.killpg(self.process.pid, number)
+
+    def python_pid(self):
+        listed = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True)
+        return int(listed.stdout or 0)
+
+
+class World:
+    def __init__(self, root, home_name=".spendgate", bin_dir=BIN):
+        self.root, self.bin = Path(root), Path(bin_dir)
+        self.user = self.root / "user"
+        self.home = self.user / home_name
+        self.config = self.user / ".claude"
+        self.settings = self.config / "settings.json"
+        self.project = self.root / "shop"
+        for folder in (self.config, self.project / ".claude"):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.env = {
+            "PATH": "/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "HOME": str(self.user),
+            "CLAUDE_CONFIG_DIR": str(self.config),
+            "SPENDGATE_HOME": str(self.home),
+        }
+        self.hooks = []
+
+    def run(self, *words, env=None, stdin=None):
+        return subprocess.run(
+            [self.bin / "spendgate", *map(str, words)],
+            input=stdin or "",
+            capture_output=True,
+            text=True,
+            env=self.env | (env or {}),
+            cwd=self.project,
+        )
+
+    def ok(self, *words, **options):
+        done = self.run(*words, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def fails(self, *words, **options):
+        done = self.run(*words, **options)
+        assert done.returncode != 0, done.stdout
+        assert "Traceback" not in done.stderr
+        return done.stdout + done.stderr
+
+    def json(self, *words):
+        return [json.loads(line) for line in self.ok(*words, "--json").splitlines()]
+
+    def policy(self, text):
+        (self.home / "policy.toml").write_text(text)
+
+    def edit_settings(self, change, path=None):
+        path = path or self.settings
+        settings = json.loads(path.read_text()) if path.exists() else {}
+        path.write_text(json.dumps(change(settings) or settings, indent=2))
+
+    def command(self, name="PreToolUse", tool="mcp__", settings=None):
+        entries = json.loads((settings or self.settings).read_text())["hooks"][name]
+        return entries[0 if tool.startswith("mcp__") else -1]["hooks"][0]["command"]
+
+    def start(self, sent, env=None, command=None):
+        if isinstance(sent, dict):
+            command = command or self.command(sent["hook_event_name"], sent.get("tool_name", ""))
+            sent = json.dumps(sent).encode()
+        self.hooks.append(
+            Hook(command or self.command(), sent, self.env | (env or {}), self.project)
+        )
+        return self.hooks[-1]
+
+    def send(self, sent, **options):
+        return self.start(sent, **options).answer()
+
+    def spooled(self):
+        return {path.stem for path in (self.home / "spool").glob("*.json")}
+
+    def hold(self, sent=None, **options):
+        """Send a call, and return its hook and id once it waits."""
+        before = self.spooled()
+        hook = self.start(sent or event(), **options)
+        until(lambda: self.spooled() - before or not hook.running)
+        assert hook.running, hook.answer()
+        return hook, (self.spooled() - before).pop()
+
+    def approved(self, sent=None):
+        hook, call_id = self.hold(sent)
+        self.ok("approve", call_id)
+        assert hook.answer().decision == "allow"
+        return call_id
+
+    def close(self):
+        for hook in self.hooks:
+            hook.kill()
+            hook.process.wait()
+            hook.process.stdout.close()
+            hook.process.stderr.close()
