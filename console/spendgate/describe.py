@@ -125,7 +125,8 @@ def event_text(entry: Entry) -> str:
         case "granted":
             text = (
                 f"grant {body['id']} for {session}: {plural(body['calls'], 'call')} of "
-                f"{body['tool'] or 'any tool'}, up to {dollars(body['amount'])}, {body['minutes']:g} min"
+                f"{body['tool'] or 'any tool'}, up to {dollars(body['amount'])}, "
+                f"{body['minutes']:g} min"
             )
         case "raised":
             limits = (

@@ -163,7 +163,7 @@ class Desk(Gate):
     ) -> Grant:
         if calls < 1 or amount <= 0 or not 0 < minutes <= MAX_GRANT_MINUTES:
             raise GateError(
-                f"A grant needs at least 1 call, more than $0, and up to {MAX_GRANT_MINUTES} minutes."
+                f"A grant needs 1 call or more, over $0, and up to {MAX_GRANT_MINUTES} minutes."
             )
         grant_id = os.urandom(3).hex()
         terms = {"calls": min(calls, 10**9), "amount": amount, "minutes": minutes, "tool": tool}
@@ -201,7 +201,7 @@ class Desk(Gate):
                     raise GateError(f"There is no {name} limit to raise.")
                 if value <= now[name]:
                     raise GateError(
-                        f"{name} is already {describe.limit_value(name, now[name])}. Give more than that."
+                        f"{name} is already {describe.limit_value(name, now[name])}. Give more."
                     )
             raised = usage.raised | wanted
             self._note("raised", f"limits:{session_id}", session_id=session_id, limits=raised)

@@ -36,7 +36,7 @@ def find_call(ledger: Ledger, prefix: str, waiting_first: bool = False) -> Call:
 
 def sessions_starting(ledger: Ledger, prefix: str) -> list[str]:
     """Return the session of just this id, or else the first two that start with it."""
-    query = "SELECT DISTINCT session_id FROM calls WHERE session_id >= ? AND session_id < ? ORDER BY 1 LIMIT 2"
+    query = "SELECT DISTINCT session_id FROM calls WHERE session_id BETWEEN ? AND ? LIMIT 2"
     found = [session for (session,) in ledger.db.execute(query, (prefix, prefix + LAST))]
     return [prefix] if prefix in found else found
 

@@ -17,9 +17,8 @@ MAX_TEXT = 16_000  # characters in one string
 MAX_BLOB = 1_000  # characters in one string without spaces, such as base64
 MAX_VALUE = 64_000  # characters in one list or object
 
+# Compiling a pattern costs more than a verdict's write, so plain searches for these come first.
 _HINTS = ("key", "token", "secret", "pass", "auth", "cred", "cookie", "signature", "bearer", "pwd")
-_HARMLESS = ("idempotency", "keyword", "keyframe", "author_", "tokens", "tokenizer", "passage")
-_VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s"'&;|]+)"""
 _PREFIXES = (
     "sk-",
     "sk_",
@@ -33,12 +32,33 @@ _PREFIXES = (
     "AKIA",
 )
 
+_SECRET_NAME = r"""(?x)(?<![a-z])(
+    (api|access|secret)?keys? | [a-z]*(token|secrets?|passw(or)?d) | pass(phrase)? | pwd
+    | auth(orization)? | credentials? | cookies? | signature | bearer
+)(?![a-z])"""
+_NAMED = r"""(?xi)(?<![\w-])(
+    --[\w-]+ [ ]+ (?!-)                                    # --api-key VALUE
+    | [\w-]+ (= | [ ]=[ ])                                 # API_KEY=VALUE
+    | [\w-]+ \\?["']? : [ ]* \\? (?=["'])                  # "token": "VALUE"
+    | [\w-]* ([-_]key|token|cookie|password|secret) : [ ]* # X-Api-Key: VALUE
+)"""
+_VALUE = r""""[^"]*"|'[^']*'|[^\s"'&;|]+"""
+_SCHEME = r"""(?xi)(
+    authorization \\?["']? : \s* \\?["']? ((bearer|basic|key|token) \s+)?
+    | bearer \s+ (?=\S{12}|\S*[\d_-])
+) [^\s"'\\]+"""
+
 
 def mask(arguments: Json, result_hosts: Sequence[str] = ()) -> Json:
-    masked = {}
+    masked: Json = {}
     for name, value in arguments.items():
-        hidden = _is_secret(name) and value not in (None, "") and not isinstance(value, bool)
-        masked[mask_text(name)] = MASK if hidden else _mask_value(value, result_hosts)
+        label = str(arguments.get("name", "")) if name == "value" else name
+        if "idempotency" in name and isinstance(value, str) and len(value) <= 255:
+            masked[mask_text(name)] = value
+        elif _is_secret(label) and value not in (None, "", True, False):
+            masked[mask_text(name)] = MASK
+        else:
+            masked[mask_text(name)] = _mask_value(value, result_hosts)
     return masked
 
 
@@ -56,40 +76,31 @@ def _mask_value(value: object, result_hosts: Sequence[str]) -> object:
 
 def _is_secret(name: str) -> bool:
     lower = name.lower()
-    if not any(hint in lower for hint in _HINTS) or any(word in lower for word in _HARMLESS):
+    if "idempotency" in lower or not any(hint in lower for hint in _HINTS):
         return False
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-    words = "(api|access|secret)?keys?|[a-z]*(token|secrets?|passw(or)?d)|pass(phrase)?|pwd|auth"
-    words += "|authorization|credentials?|cookies?|signature|bearer"
-    return re.search(rf"(?<![a-z])({words})(?![a-z])", spaced) is not None
+    return bool(re.search(_SECRET_NAME, re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[:200]).lower()))
 
 
 def mask_text(text: str, result_hosts: Sequence[str] = ()) -> str:
-    """Each pattern is compiled only once a plain search shows that it may apply."""
     if len(text) > MAX_TEXT or (len(text) > MAX_BLOB and text.isascii() and " " not in text):
         return _stub(text)
     lower = text.lower()
     if "://" in text:
         text = re.sub(r"""://[^\s"'<>]+""", lambda url: _mask_url(url[0], result_hosts), text)
     if "bearer" in lower or "authorization" in lower:
-        scheme = r"""authorization\\?["']?:\s*\\?["']?(?:(?:bearer|basic|key|token)\s+)?"""
-        text = re.sub(
-            rf"""(?i)({scheme}|bearer\s+(?=\S{{8}}|\S*\d))[^\s"'\\]+""", rf"\1{MASK}", text
-        )
-    if any(hint in lower for hint in _HINTS):
-        named = r"""(?<![\w-])(--[\w-]+ +(?!-)|[\w-]+(?:=|\\?["']: *\\?|(?<=[-_]key|-Key|oken|okie|word|cret): *))"""  # noqa: E501
-        text = _mask_named(re.compile(named), text)
+        text = re.sub(_SCHEME, rf"\1{MASK}", text)
+    if any(hint in lower for hint in _HINTS) and any(sign in text for sign in ("=", ":", "--")):
+        text = _mask_named(text)
     if "curl" in lower:
-        text = re.sub(r"((?:\s-u|--user)[ =]*[\"']?[^\s:]*:)[^\s\"']+", rf"\1{MASK}", text)
+        text = re.sub(r"""((?:\s-u|--user)[ =]*["']?[^\s:]*:)[^\s"']+""", rf"\1{MASK}", text)
     if any(prefix in text for prefix in _PREFIXES):
         text = re.sub(rf"\b(?:{'|'.join(_PREFIXES)})[\w.-]{{16,}}", MASK, text)
     return text
 
 
-def _mask_named(named: re.Pattern[str], text: str) -> str:
-    """Mask what follows API_KEY=, --token or "secret":."""
+def _mask_named(text: str) -> str:
     parts, done = [], 0
-    for name in named.finditer(text):
+    for name in re.finditer(_NAMED, text):
         value = re.compile(_VALUE).match(text, name.end())
         if value and name.start() >= done and _is_secret(name[0]):
             parts += [text[done : name.end()], MASK]

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from spendgate_hook.shell import Command
 
 _SWITCH = r"--(json|wait|quiet|verbose|yes|dry-run|help|no-.*)|-[qvy]|--.*=.*"  # takes no value
-_SENDS_DATA = r"(-[a-zA-Z]*X|--request=?|--method=?)?(?i:POST|PUT)|-[sSLfkiv]*[dFT].*|--(data|json|form|post-|body-|upload-).*"  # noqa: E501
+_SENDS_DATA = (
+    r"(-[a-zA-Z]*X|--request=?|--method=?)?(?i:POST|PUT)"
+    r"|-[sSLfkiv]*[dFT].*|--(data|json|form|post-|body-|upload-).*"
+)
 
 
 def classify_command(text: str, policy: Policy) -> Charge | None:

@@ -91,7 +91,7 @@ class Spool:
         return found
 
     def clear(self, call_id: str) -> None:
-        """Remove a call's files unless a hook still needs them. The pipe, which marks them, goes last."""
+        """Remove a call's files unless a hook needs them. The pipe marks them, so it goes last."""
         if not self.is_held(call_id):
             for path in (
                 self.request(call_id),

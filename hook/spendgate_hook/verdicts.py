@@ -27,7 +27,7 @@ _DENIALS = {
     "invalid. Nothing was spent. {reason} Then send it again.",
     "rule": f"spendgate denied this paid call. {{reason}} Nothing was spent. {_ASK}",
     "limit": f"spendgate denied this paid call because it is over a limit. {{reason}} {_ASK}",
-    "paused": f"spendgate denied this paid call because the operator has paused all spending. {_ASK}",
+    "paused": f"spendgate denied this paid call because the operator paused all spending. {_ASK}",
     "withdrawn": "This paid call was withdrawn before anyone answered. Nothing was spent.",
     GUARD: "spendgate refused this. {reason} That is for the person who operates it, and the "
     f"attempt is on record. {_ASK}",

@@ -17,6 +17,12 @@ HOST_TIMEOUT_S = MAX_WAIT_S + 60
 RECEIPT = "spendgate"  # the settings key under which install lists what it added
 MCP_MATCHER = "^mcp__"
 _SIGNATURES = ("from spendgate_hook.main import run", "spendgate hook ")
+# For a hook that could not start. The event is then still unread; if it is empty, the hook died
+# with it in hand. File edits go on, and so do commands that do not name sume.
+_PASS_ORDINARY_WORK = (
+    r"""e=$(command -p cat); case $e in \{*'"command"'*) case ${e#*'"command"'} in """
+    r"*[!a-zA-Z]sume[!a-zA-Z]*|*opensume*|*\\[nt]sume*) ;; *) exit 0;; esac;; \{*) exit 0;; esac"
+)
 
 
 def is_personal(hook: Hook) -> bool:
@@ -42,7 +48,7 @@ def hooks(hook: Hook, python: str = sys.executable) -> dict[str, list[Json]]:
     # The answer goes out on descriptor 3, where no stray print can reach it, and counts only
     # with an exit status that no crash gives.
     run = f"{_launch(hook, python)} 3>&1 >/dev/null"
-    checked = f"{run}; case $? in {GO_ON}) exit 0;; {REFUSED}) exit 2;; esac"
+    answered = f"{run}; case $? in {GO_ON}) exit 0;; {REFUSED}) exit 2;;"
     why = (
         "This project needs spendgate to approve paid calls, and it is not installed or did not "
         "finish. Ask the user to get it: uv tool install . in a checkout of spendgate."
@@ -51,12 +57,8 @@ def hooks(hook: Hook, python: str = sys.executable) -> dict[str, list[Json]]:
         "reinstall spendgate and run: spendgate install"
     )
     block = f"echo {quote(f'Blocked. {why}')} >&2; exit 2"
-    # If the hook never started, the event is still unread, and ordinary work can be let through.
-    risky = r"*[!a-zA-Z]sume[!a-zA-Z]*|*opensume*|*\\[nt]sume*"
-    ordinary = (
-        f"e=$(command -p cat); case $e in '{{'*'\"command\"'*) case ${{e#*'\"command\"'}} in {risky}) ;;"
-        " *) exit 0;; esac;; '{'*) exit 0;; esac"
-    )
+    strict = f"{answered} esac; {block}"
+    lenient = f"{answered} ?|12?) {_PASS_ORDINARY_WORK};; esac; {block}"
     waits = {
         "timeout": HOST_TIMEOUT_S,
         "onFailure": "block",
@@ -65,10 +67,10 @@ def hooks(hook: Hook, python: str = sys.executable) -> dict[str, list[Json]]:
     paid = f"{MCP_MATCHER}|^({'|'.join(SHELL_TOOLS)})$"
     entries = {
         "PreToolUse": [
-            _entry(MCP_MATCHER, f"{checked}; {block}", **waits),
+            _entry(MCP_MATCHER, strict, **waits),
             _entry(
                 f"^({'|'.join(SHELL_TOOLS + FILE_TOOLS)})$",
-                f"{checked}; {ordinary}; {block}",
+                lenient,
                 **waits,
             ),
         ],
@@ -76,7 +78,7 @@ def hooks(hook: Hook, python: str = sys.executable) -> dict[str, list[Json]]:
         "PostToolUse": [_entry(paid, f"{run}; exit 0")],
         "PostToolUseFailure": [_entry(paid, f"{run}; exit 0")],
         "PostToolBatch": [_entry("", f"{run}; exit 0")],
-        "ConfigChange": [_entry("", f"{checked}; {block}")],
+        "ConfigChange": [_entry("", strict)],
     }
     if not hook.backstop:
         del entries["PermissionRequest"]

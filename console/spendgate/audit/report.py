@@ -62,6 +62,7 @@ class Report:
     tools: defaultdict[str, Sum] = field(default_factory=_sums)
     approvers: defaultdict[str, Sum] = field(default_factory=_sums)
     causes: defaultdict[str, Sum] = field(default_factory=_sums)
+    project_of: dict[str, str] = field(default_factory=dict)  # by session
     waits_ms: dict[str, int] = field(default_factory=dict)
     largest: list[Call] = field(default_factory=list)
     loose: list[Call] = field(default_factory=list)  # capped at ten times their bill or more
@@ -129,6 +130,7 @@ def build_report(ledger: Ledger, wanted: Filter) -> Report:
         ):
             report.sessions[session].add(*sums)
             report.projects[project].add(*sums)
+            report.project_of[session] = project
 
         answered = source("by_wait", "cause = 'operator'")
         (count,) = select("count(*)", answered).fetchone()

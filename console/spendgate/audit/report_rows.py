@@ -22,11 +22,12 @@ def summary(report: Report) -> dict[str, str]:
     spent, causes = report.approved, sorted(report.causes.items(), key=lambda item: -item[1].calls)
     by_cause = ", ".join(f"{total.calls:,} {cause.replace('_', ' ')}" for cause, total in causes)
     unknown = f", plus {plural(report.uncapped, 'call')} of unknown cost" if report.uncapped else ""
+    closed_caps, denied = spent.caps - spent.open_caps, report.denied
     lines = {
         "Approved": f"{plural(spent.calls, 'call')} with caps of {dollars(spent.caps)}",
-        "Billed": f"{dollars(spent.billed)} against caps of {dollars(spent.caps - spent.open_caps)}",
+        "Billed": f"{dollars(spent.billed)} against caps of {dollars(closed_caps)}",
         "No bill yet": f"caps of {dollars(spent.open_caps)}{unknown}",
-        "Denied": f"{plural(report.denied.calls, 'call')} with caps of {dollars(report.denied.caps)}"
+        "Denied": f"{plural(denied.calls, 'call')} with caps of {dollars(denied.caps)}"
         + (f": {by_cause}" if causes else ""),
         "Answered in": ", ".join(
             f"{span_of_time(ms)} {name}" for name, ms in report.waits_ms.items()
@@ -42,7 +43,10 @@ def summary(report: Report) -> dict[str, str]:
 def breakdowns(report: Report) -> dict[str, tuple[dict[str, Sum], Callable[[str], str]]]:
     return {
         "By project": (report.projects, describe.project),
-        "By session": (report.sessions, describe.short),
+        "By session": (
+            report.sessions,
+            lambda name: f"{describe.short(name)} {describe.project(report.project_of[name])}",
+        ),
         "By tool": (report.tools, str),
         "By approver": (report.approvers, str),
     }
@@ -120,8 +124,9 @@ def _plot(report: Report, width: int) -> Iterator[Row]:
                 amount / most * _PLOT_HEIGHT - level for amount in (total.billed, total.at_most)
             )
             char = " ▁▂▃▄▅▆▇█"[max(level == 0 and whole > 0, min(8, round(whole * 8)))]
-            is_cap = whole >= 0.5 and billed < min(whole, 1) / 2
-            row.append((("▒" if is_cap else char) * column + " ", "money"))
+            if whole > 0 and billed < min(whole, 1) / 2:  # this cell is mostly caps
+                char = "▒" if whole >= 0.5 or level == 0 else " "
+            row.append((char * column + " ", "money"))
         yield row
     span = len(days) * (column + 1)
     yield [(" " * (margin + 1) + days[0][0].ljust(span - 11) + days[-1][0], "dim")]

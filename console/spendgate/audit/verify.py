@@ -41,6 +41,7 @@ def verify_ledger(
 ) -> Result:
     wanted = (kept_head or "").strip().lower()
     with closing(Ledger(path)) as ledger:
+        ledger.db.text_factory = lambda data: data.decode(errors="replace")
         ledger.db.execute("BEGIN")  # one snapshot, whatever is written meanwhile
         result, seen = Result(0, "0" * 64), wanted in ("", "0" * 64)
         try:

@@ -60,11 +60,12 @@ def say(as_json: bool, value: Json, *lines: str) -> None:
         print_rows([(line, "")] for line in lines)
 
 
-def with_progress(items: Iterable[T], count: Callable[[], int], label: str) -> Iterator[T]:
+def with_progress(items: Iterable[T], count: Callable[[], int], label: str) -> Iterable[T]:
     """Show a bar on a terminal, for work long enough to want one."""
     length = count() if sys.stderr.isatty() else 0
-    if length < 20_000:
-        yield from items
-        return
-    with click.progressbar(items, length, label, file=sys.stderr, update_min_steps=5000) as bar:
-        yield from bar
+
+    def watched() -> Iterator[T]:
+        with click.progressbar(items, length, label, file=sys.stderr, update_min_steps=5000) as bar:
+            yield from bar
+
+    return watched() if length >= 20_000 else items

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from spendgate.setup import backstop
 from spendgate.setup.claude_files import configured_servers, settings_paths
-from spendgate.setup.machine import claude_version, loose_files, mount_type
+from spendgate.setup.machine import claude_version, loose_files, remote_mount
 from spendgate_hook import policy as policies
 from spendgate_hook.errors import GateError
 from spendgate_hook.gate import Gate, trouble
@@ -30,7 +30,6 @@ from spendgate_hook.values import dig
 from spendgate_hook.wiring import RECEIPT, hooks, our_entries
 
 OLDEST_CLAUDE = (2, 1, 295)
-_REMOTE = r"nfs.*|cifs|smb.*|afpfs|webdav|9p|drvfs|virtiofs|vboxsf|prl_fs|ceph|lustre|fakeowner|fuse\.(sshfs|rclone|grpcfuse|osxfs|vmhgfs-fuse|glusterfs)"  # noqa: E501
 
 
 class Finding(NamedTuple):
@@ -126,7 +125,7 @@ def _wiring(
     if lacking:
         yield Finding(
             "fail",
-            f"The permission rules in {path} are out of date with the policy: {lacking[0]} is missing.",
+            f"{path} is out of date with the policy: it lacks the rule {lacking[0]}.",
             fix,
         )
     if not hook.backstop:
@@ -221,7 +220,7 @@ def _home(home: Home) -> Iterator[Finding]:
     except (GateError, OSError, sqlite3.Error) as error:
         yield Finding("fail", trouble(error, home))
         return
-    if re.fullmatch(_REMOTE, kind := mount_type(home.path)):
+    if kind := remote_mount(home.path):
         yield Finding(
             "fail",
             f"The home is on a network or VM mount ({kind}), where locks and SQLite are not safe.",

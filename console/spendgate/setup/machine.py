@@ -7,6 +7,11 @@ import subprocess
 
 from spendgate_hook.home import Home
 
+_REMOTE = (
+    r"nfs.*|cifs|smb.*|afpfs|webdav|ceph|lustre|9p|drvfs|virtiofs|vboxsf|prl_fs|fakeowner"
+    r"|fuse\.(sshfs|rclone|grpcfuse|osxfs|vmhgfs-fuse|glusterfs)"
+)
+
 
 def _output(*command: str) -> str:
     try:
@@ -27,8 +32,8 @@ def claude_version() -> tuple[int, ...] | None:
     return tuple(map(int, found.groups())) if found else None
 
 
-def mount_type(path: str) -> str:
-    """Return the type of the file system that holds a path, as Linux and macOS list it."""
+def remote_mount(path: str) -> str | None:
+    """Return the type of a path's file system, if another kernel may be writing to it too."""
     mounts = re.findall(r" on (/.*?) (?:type |\()([\w.-]+)", _output("mount"))
     real = os.path.realpath(path)
     holding = [
@@ -36,7 +41,8 @@ def mount_type(path: str) -> str:
         for at, (point, kind) in enumerate(mounts)
         if f"{real}/".startswith(f"{point.rstrip('/')}/")
     ]
-    return str(max(holding)[2]) if holding else ""
+    kind = str(max(holding)[2]) if holding else ""
+    return kind if re.fullmatch(_REMOTE, kind) else None
 
 
 def loose_files(home: Home) -> list[tuple[str, int]]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -34,11 +35,11 @@ class Console(App[None]):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
-    VERTICAL_BREAKPOINTS = [(0, "-tiny"), (20, "-short"), (32, "-tall")]
+    VERTICAL_BREAKPOINTS = [(0, "-tiny"), (20, "-short"), (30, "-tall")]
     BINDINGS = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(self, home: Home, theme: str | None = None, is_demo: bool = False) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
         for palette in THEMES.values():
             self.register_theme(palette)
         self.theme = theme or default_theme()
@@ -151,7 +152,7 @@ def _help(width: int) -> Iterator[Row]:
     yield []
     yield from paragraph(
         "Enter and clicks never approve. When the call on screen changes by itself, a is disarmed "
-        "for a moment. A call that nobody answers in time is denied. Quitting with q loses nothing.",
+        "for a moment. A call that nobody answers in time is denied. Quitting loses nothing.",
         "dim",
         width,
     )
@@ -160,7 +161,7 @@ def _help(width: int) -> Iterator[Row]:
 def open_console(home: Home, theme: str | None, is_demo: bool = False) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise GateError(
-            "The console needs a terminal. Without one, use `spendgate pending`, `approve` and `deny`."
+            "The console needs a terminal. Without one, use `spendgate pending` and `approve`."
         )
     app = Console(home, theme, is_demo)
     with terminal.tmux_passthrough():

@@ -33,7 +33,7 @@ class Arming:
         return not self.wait_s(kind, now)
 
     def press(self, kind: str, at: float) -> bool:
-        """Say whether a press counts. Every press starts a new quiet time, so a held key never does twice."""
+        """Say whether a press counts. Each starts a new quiet time, so repeats never do."""
         counts = self.is_armed(kind, at) and at >= self._painted_at
         self.disarm(at, kind)
         return counts

@@ -159,8 +159,8 @@ class GrantDialog(Dialog):
             calls, amount, minutes, _ = self._terms()
         except ValueError as error:
             return paragraph(str(error), "dim", width)
-        text = f"Worst case: {dollars(amount)} in caps, unasked, in {plural(calls, 'call')} over {minutes:g} min."
-        return paragraph(text, "warn", width)
+        extent = f"{plural(calls, 'call')} within {minutes:g} min"
+        return paragraph(f"Worst case: {dollars(amount)} unasked, on {extent}.", "warn", width)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._values[event.input.id or ""] = event.value

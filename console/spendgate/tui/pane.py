@@ -30,6 +30,9 @@ class Pane(Widget):
         self.rows: list[Row] = []
 
     def caption(self, text: str) -> None:
+        text = (
+            f" {text} " if text and not self.styles.border_left[0] else text
+        )  # no corner to pad it
         if text != self._caption:
             self._caption = text
             self.border_title = Content(visible(text))

@@ -117,7 +117,8 @@ def class_tool(board: Board, call: Call, say: Say) -> Dialog:
     if call.doubt != "tool":
         raise GateError(f"{call.label} is already known to be paid.")
     lines = [
-        "Free tools pass unasked from now on. Paid ones wait here, and must carry the server's required fields."
+        "Free tools pass unasked from now on.",
+        "Paid ones wait here, and must carry the server's required fields.",
     ]
     answers = {kind[0]: (kind, partial(choose, kind)) for kind in ("free", "paid")}
     return Choice(f"Class {call.label} for good", lines, dict(answers))

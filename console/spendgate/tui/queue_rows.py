@@ -57,10 +57,11 @@ def notices(board: Board, width: int, most: int) -> list[Row]:
         left = [("LIMIT ", "bad"), (f"{_session(board, call.session_id)} hit {call.limit_hit}", "")]
         rows.append(spread(left, [("L", "key"), (" raise", "dim")], width))
     for grant in board.grants:
+        session = _session(board, grant.session_id, width)
         left = [
             ("GRANT ", "good"),
             (
-                f"{_session(board, grant.session_id, width)}: {describe.grant_left(grant, now_ms())}",
+                f"{session}: {describe.grant_left(grant, now_ms())}",
                 "",
             ),
         ]

@@ -60,7 +60,7 @@ class Reader(Scrolling):
         yield Pane(self.draw_keys, "keys")
 
     def reload(self) -> None:
-        """Make the rows on a thread: neither megabytes of text nor a long query may hold up a verdict."""
+        """Make the rows on a thread, so that no long text or query holds up a verdict."""
         self._rows, self._complete = [], False
         self.run_worker(partial(self._load, self._rows, self._width), exclusive=True, thread=True)
 
@@ -82,7 +82,9 @@ class Reader(Scrolling):
             self.reload()
         count = len(self._rows)
         self._top = max(0, min(self._top, count - height))
-        place = f"lines {self._top + 1}-{self._top + height} of {count:,}{'' if self._complete else '+'}"
+        place = f"lines {self._top + 1}-{self._top + height} of {count:,}" + "+" * (
+            not self._complete
+        )
         self.pane.caption(f"{self.heading} · {place}" if count > height else self.heading)
         return self._rows[self._top : self._top + height] or [
             [("Nothing." if self._complete else "Reading…", "dim")]
