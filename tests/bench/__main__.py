@@ -19,7 +19,7 @@ POLICY += '[auto_approve]\ntools = ["tts_create"]\nmax_usd = 1\n'
 def install(work, name, requirement):
     if not (work / name).exists():
         subprocess.run([sys.executable, "-m", "venv", work / name], check=True)
-    subprocess.run([work / name / "bin/pip", "install", "-q", requirement], check=True)
+    subprocess.run([work / name / "bin/pip", "install", "-qq", requirement], check=True)
     return work / name / "bin"
 
 
@@ -37,8 +37,9 @@ def main():
         subprocess.run(
             ["npm", "install", "--silent", "--prefix", work, "cc-safety-net@2.4.5"], check=True
         )
+        safety_net = work / "node_modules/.bin/cc-safety-net"
         peers = {
-            "cc-safety-net": f"{shutil.which('node')} {work}/node_modules/.bin/cc-safety-net hook --claude-code",
+            "cc-safety-net": f"{shutil.which('node')} {safety_net} hook --claude-code",
             "nah": f"{nah}/nah _claude-hook",
         }
         empty, full = (

@@ -1,12 +1,19 @@
 """The review, on a long history."""
 
-import os
 import subprocess
 import time
 from datetime import date, timedelta
 
 from bench.console import opened
 from bench.timing import Timings
+
+# In a small process of its own, because a child's peak memory starts from its parent's.
+MEASURE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+"""
 
 
 def run(empty, full):
@@ -40,7 +47,8 @@ def run(empty, full):
                     screen.settle(0.3)
     for name, (_, goal) in {"open": ("", 300), **filters}.items():
         print(
-            f"history: {name:<25}{timed[name]:7.0f} ms, goal {goal}{'  MISSED' * (timed[name] > goal)}"
+            f"history: {name:<25}{timed[name]:7.0f} ms, goal {goal}"
+            + "  MISSED" * (timed[name] > goal)
         )
     commands = [
         ["log", "-n", "50"],
@@ -64,20 +72,14 @@ def run(empty, full):
     for words in commands:
         (small_s, _), (large_s, large_mb) = (_whole(world, words) for world in (empty, full))
         print(
-            f"{' '.join(words)[:33]:<34}{large_s:7.2f} s {large_mb:5.0f} MB; nearly empty {small_s:.2f} s",
+            f"{' '.join(words)[:33]:<34}{large_s:7.2f} s {large_mb:5.0f} MB;",
+            f"nearly empty {small_s:.2f} s",
             flush=True,
         )
 
 
 def _whole(world, words):
-    """Return seconds and peak megabytes. The peak is at least our own, which a child inherits."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [world.bin / "spendgate", *words],
-        env=world.env,
-        cwd=world.project,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    return time.perf_counter() - began, usage.ru_maxrss / 1000
+    """Return seconds and peak megabytes."""
+    command = [world.bin / "python", "-c", MEASURE, world.bin / "spendgate", *words]
+    done = subprocess.run(command, env=world.env, cwd=world.project, capture_output=True)
+    return map(float, done.stdout.split())

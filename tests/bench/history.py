@@ -42,7 +42,7 @@ def fill(path, calls, days, seed=1, projects=PROJECTS):
             for number in range(calls):
                 if number == 0 or chance.random() < 0.06:
                     session = str(uuid.UUID(int=chance.getrandbits(128)))
-                    project = f"/work/{chance.choice(projects)}"
+                    project = f"/srv/{chance.choice(projects)}"
                 clock[0] = end - round((1 - (number + chance.random()) / calls) * days * 86_400_000)
                 _add(ledger, chance, clock, session, project)
 
