@@ -41,7 +41,7 @@ FAULTS = {
 
 
 def assert_ordinary_work_goes_on(world):
-    for call in (bash("grep resume cv.txt"), event("Edit", {"file_path": "/work/sume/a.py"})):
+    for call in (bash("grep resume cv.txt"), event("Edit", {"file_path": "/srv/sume/a.py"})):
         assert world.send(call).decision == "silent"
 
 
@@ -88,7 +88,7 @@ def test_the_interpreter_is_gone(world):
         assert answer.decision == "blocked"
         assert "reinstall spendgate" in answer.stderr
     assert_ordinary_work_goes_on(world)
-    assert world.send(bash("ls", cwd="/work/sume")).decision == "silent"
+    assert world.send(bash("ls", cwd="/srv/sume")).decision == "silent"
 
 
 @pytest.mark.parametrize("call", [event(), bash("sume run x"), bash("render-farm")], ids=range(3))
@@ -164,7 +164,8 @@ def test_a_call_cannot_be_approved_after_a_sleep_past_its_deadline(world, monkey
 @pytest.mark.parametrize(("timeout_s", "jump_s"), [(1, -3600), (600, 3600)])
 def test_a_clock_that_jumps_either_way_ends_in_a_denial(world, timeout_s, jump_s):
     world.policy(f"timeout_s = {timeout_s}")
-    jump = f'import os, time; t = time.time_ns; time.time_ns = lambda: t() + {jump_s} * 10**9 * bool(os.listdir("{world.home}/spool")); '
+    shift = f'{jump_s} * 10**9 * bool(os.listdir("{world.home}/spool"))'  # once the call waits
+    jump = f"import os, time; t = time.time_ns; time.time_ns = lambda: t() + {shift}; "
     assert (
         "timed out"
         in world.send(
@@ -188,7 +189,8 @@ def can_mount():
 def test_a_home_that_cannot_be_written(world, spoil, cause):
     world.policy(GENEROUS)
     copy = shutil.copytree(world.home, world.root / "copy")
-    script = f'H={world.home}; mount -t tmpfs -o size=1m tmpfs $H && cp -a {copy}/. $H && {spoil} 2>/dev/null; eval "$HOOK"'
+    script = f"H={world.home}; mount -t tmpfs -o size=1m tmpfs $H && cp -a {copy}/. $H"
+    script += f' && {spoil} 2>/dev/null; eval "$HOOK"'
     answer = world.send(
         event(),
         command='exec unshare -rm sh -c "$SCRIPT"',

@@ -17,7 +17,7 @@ def test_an_approved_call_is_allowed_with_exactly_its_input(world):
     assert shown["id"] == call_id
     assert shown["arguments"] == call["tool_input"]
     assert (shown["cap_usd"], shown["session_calls"], shown["session_limit"]) == (2, 1, 25)
-    assert (shown["tool"], shown["project"]) == ("mcp__sume__generate_image", "/work/shop")
+    assert (shown["tool"], shown["project"]) == ("mcp__sume__generate_image", "/srv/shop")
     world.ok("approve", call_id[:5])
     answer = hook.answer()
     assert answer.decision == "allow"
@@ -65,7 +65,7 @@ def test_calls_that_are_not_ours_leave_no_trace(world):
         event("mcp__resume__generate_image", {}),
         event(arguments={"dry_run": True}),
         bash("ls -la"),
-        event("Edit", {"file_path": "/work/shop/a.py"}),
+        event("Edit", {"file_path": "/srv/shop/a.py"}),
         after(bash("ls"), {}),
     ):
         assert world.send(call) == (0, "", "")
@@ -205,7 +205,7 @@ def test_the_notify_command_gets_no_prompt_and_cannot_delay_the_call(world):
     world.policy(
         f"notify = {json.dumps(['sh', '-c', script, 'sh', '{tool}', '{cap}', '{project}'])}"
     )
-    call = event(arguments=paid(2, prompt="private words"), cwd="/work/@a;$(b)")
+    call = event(arguments=paid(2, prompt="private words"), cwd="/srv/@a;$(b)")
     hook, call_id = world.hold(call, env={"ANTHROPIC_API_KEY": "made-up-value"})
     until(out.exists)
     assert out.read_text().startswith("generate_image|$2.00|_a___b_\nspendgate: generate_image")

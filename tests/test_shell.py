@@ -97,7 +97,7 @@ def test_held(command):
     "command",
     [
         'git commit -m "sume run"',
-        "git commit -m \"$(cat <<'EOF'\nDocument it\n\nsume run x now costs less (it's `sume run`)\nEOF\n)\"",
+        "git commit -m \"$(cat <<'EOF'\nDocs\n\nsume run x costs less (it's `sume run`)\nEOF\n)\"",
         "source .venv/bin/activate && echo 'then: sume run x'",
         "grep resume notes.txt",
         "grep -rn 'sume run' .",

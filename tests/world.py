@@ -30,7 +30,7 @@ def event(tool="generate_image", arguments=None, session="session-1", **fields):
     name = tool if tool[0].isupper() or tool.startswith("mcp__") else f"mcp__sume__{tool}"
     return {
         "session_id": session,
-        "cwd": "/work/shop",
+        "cwd": "/srv/shop",
         "hook_event_name": "PreToolUse",
         "tool_name": name,
         "tool_input": paid() if arguments is None else arguments,
