@@ -237,8 +237,10 @@ async def test_the_grant_dialog_starts_on_cancel_and_a_grant_can_be_revoked(worl
 
 
 async def test_a_limit_that_was_hit_can_be_raised(world):
-    world.policy("limits.session_usd = 0.4")
+    world.policy("limits.session_usd = 0.9")
+    _, earlier = world.hold()
     world.send(event())
+    world.ok("approve", earlier)
     async with console(world) as op:
         await op.sees("LIMIT", "hit session_usd")
         await op.press("L", "enter")

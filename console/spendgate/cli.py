@@ -4,6 +4,7 @@ import os
 import sqlite3
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import click
 
@@ -66,6 +67,8 @@ def cli(ctx: click.Context, theme: str | None) -> None:
 
     With no command, opens the console. Files live in ~/.spendgate, or in SPENDGATE_HOME.
     """
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     ctx.obj = Home.from_environment()
     if ctx.invoked_subcommand is None:
         from spendgate.desk import refuse_agent

@@ -81,6 +81,7 @@ def table_row(
         ("COST", 11, 0),
         ("PROJECT", 12, 96),
         ("SESSION", 8, 120),
+        ("BY", 16, 140),
     ]
     if call is None:
         values = [(heading, "dim") for heading, _, _ in columns] + [("ABOUT", "dim")]
@@ -93,6 +94,7 @@ def table_row(
             (cost(call), "money" if call.counts else "dim"),
             (project(call.project), ""),
             (short(call.session_id), "dim"),
+            (call.decided_by or "", "dim"),
             (remark(call), "dim"),
         ]
     row: Row = []

@@ -1,6 +1,8 @@
 """What makes Claude Code drop a whole settings file, as far as that is known."""
 
 import json
+import tomllib
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
@@ -19,6 +21,7 @@ class Handler(BaseModel):
     onFailure: Literal["block", "continue"] = "block"
     statusMessage: str = ""
     args: list[str] = []
+    in_background: bool = Field(False, alias="async")
 
     @model_validator(mode="after")
     def _has_command(self) -> "Handler":
@@ -36,6 +39,7 @@ class Matcher(BaseModel):
 class Hooks(BaseModel):
     model_config = _OPEN
     PreToolUse: list[Matcher] = []
+    PermissionRequest: list[Matcher] = []
 
 
 class Permissions(BaseModel):
@@ -44,21 +48,29 @@ class Permissions(BaseModel):
     ask: list[Any] = []
     deny: list[Any] = []
     additionalDirectories: list[str] = []
-    defaultMode: str = ""
+    defaultMode: Literal[
+        "default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"
+    ] = "default"
 
 
-_TYPES: dict[Any, str] = {
-    str: "model outputStyle apiKeyHelper language agent",
-    bool: "disableAllHooks includeCoAuthoredBy enableAllProjectMcpServers alwaysThinkingEnabled"
-    " spinnerTipsEnabled respectGitignore",
-    Annotated[float, Field(ge=0)]: "cleanupPeriodDays",
-    list[str]: "enabledMcpjsonServers disabledMcpjsonServers companyAnnouncements",
-    dict[str, Any]: "env statusLine sandbox enabledPlugins attribution",
-    Hooks: "hooks",
-    Permissions: "permissions",
-}
-_FIELDS: Json = {name: (kind, None) for kind, names in _TYPES.items() for name in names.split()}
-Settings = create_model("Settings", __config__=_OPEN, **_FIELDS)
+class StatusLine(BaseModel):
+    model_config = _OPEN
+    type: Literal["command"]
+    command: str
+
+
+_TYPES = {"text": str, "switch": bool, "number": float, "texts": list[str], "object": dict}
+_KEYS = tomllib.loads(Path(__file__).with_name("settings_keys.toml").read_text(encoding="utf-8"))
+_FIELDS: Json = {name: (_TYPES[kind], None) for kind in _KEYS for name in _KEYS[kind].split()}
+Settings = create_model(
+    "Settings",
+    __config__=_OPEN,
+    hooks=(Hooks, None),
+    permissions=(Permissions, None),
+    statusLine=(StatusLine, None),
+    cleanupPeriodDays=(Annotated[float, Field(ge=1, multiple_of=1, allow_inf_nan=False)], None),
+    **_FIELDS,
+)
 
 
 def parse_settings(data: bytes, path: str) -> Json:
@@ -76,6 +88,10 @@ def parse_settings(data: bytes, path: str) -> Json:
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"])) or "the top level"
-        what = "should be an object" if fault["type"] == "model_type" else fault["msg"].lower()
+        what = (
+            "should be an object"
+            if fault["type"] == "model_type"
+            else fault["msg"].removeprefix("Input ")
+        )
         raise GateError(f"{path} has a bad value at {place}: {what}.") from None
     return settings

@@ -53,7 +53,7 @@ def _add(ledger, chance, clock, session, project):
         TOOLS[label] * chance.choice((1, 1, 1, 2, 12 if chance.random() < 0.1 else 1)),
         f"{chance.getrandbits(96):024x}",
     )
-    prompt = f"A {chance.choice(SUBJECTS)} {chance.choice(STYLES)}, take {chance.randrange(9999)}"
+    prompt = f"The {chance.choice(SUBJECTS)} {chance.choice(STYLES)}, take {chance.randrange(9999)}"
     arguments = {
         "model": "kling-4",
         "prompt": prompt,

@@ -23,6 +23,7 @@ from spendgate.tui.chrome import Page, key_name
 from spendgate.tui.keys import KEYS
 from spendgate.tui.queue_screen import QueueScreen
 from spendgate.tui.reader_screen import Reader
+from spendgate.tui.spend_screen import Spend
 from spendgate.tui.themes import THEMES, default_theme
 from spendgate_hook.errors import GateError
 from spendgate_hook.home import Home
@@ -134,8 +135,6 @@ class Console(App[None]):
         self.theme = names[(names.index(self.theme) + 1) % len(names)]
 
     def action_spend(self) -> None:
-        from spendgate.tui.spend_screen import Spend
-
         self.open(Spend(self.board.home))
 
     def action_help(self) -> None:

@@ -125,7 +125,9 @@ class Board:
         self.recent = ledger.calls(
             f"WHERE n IN ({decided}) AND outcome != 'waiting' {order} LIMIT {RECENT}"
         )
-        last = {call.session_id: call for call in reversed(self.recent) if call.units}
+        last = {
+            call.session_id: call for call in sorted(self.recent, key=lambda c: c.n) if call.units
+        }
         self.blocked = [call for call in last.values() if self._is_blocked(call)]
         self._state = state
         self.revision += 1

@@ -9,6 +9,7 @@ from spendgate.card import Card
 from spendgate.text import plural, span_of_time
 from spendgate.tui import questions, queue_rows
 from spendgate.tui.board import FAULTS
+from spendgate.tui.history_screen import History
 from spendgate.tui.keys import KEYS
 from spendgate.tui.queue_view import QueueView
 from spendgate.tui.reader_screen import Reader
@@ -164,6 +165,4 @@ class QueueScreen(QueueView):
         )
 
     def action_history(self) -> None:
-        from spendgate.tui.history_screen import History
-
         self.console_app.open(History())
