@@ -101,6 +101,28 @@ def test_agent_text_stays_text_in_every_export(world):
     assert not set("".join([page, *row.values(), *outputs])) & set("\x1b\u202e")
 
 
+def test_odd_input_gets_a_clear_answer(world):
+    assert world.ok("log", "--csv").startswith("id,time,")
+    assert world.json("report", "--since", "999999w")[0]["approved"]["calls"] == 0
+    assert "No call" in world.fails("show", "\udcff")
+    assert "12 digits" in world.fails("verify", "--head", "abc")
+    assert "'approve'" in world.fails("aprove")
+    world.send(event(arguments={}))
+    assert len(world.json("log", "outcome:denied")) == 1
+
+
+def test_a_policy_change_is_on_record_with_what_changed(world):
+    for text in ("", 'when_no_console = "deny"\nnotify = ["x", "hush"]\nservers.sume.free = ["a"]'):
+        world.policy(f"timeout_s = 9\n{text}")
+        world.send(event(arguments={}))
+    assert sorted(world.json("log", "--events")[-1]["text"].split("; ")) == [
+        "notify changed",
+        "servers[sume] changed",
+        "when_no_console = deny",
+    ]
+    assert b"hush" not in (world.home / "ledger.db").read_bytes()
+
+
 def test_log_is_quiet_under_head(history):
     command = f"'{history.bin}/spendgate' log --json | head -1"
     done = subprocess.run(command, shell=True, env=history.env, capture_output=True)
@@ -152,11 +174,17 @@ def test_show_tells_the_story(world):
         {"command": "curl -H 'x-api-key: SECRET' -H \"Authorization: Basic SECRET\" -u me:SECRET"},
         {"command": 'curl -d \'{"api_key": "SECRET"}\' -d "{\\"token\\":\\"SECRET\\"}"'},
         {"script": "const apiKey = 'SECRET'; fetch(u, {headers: {token: 'SECRET'}})"},
+        {"command": 'GH_PAT=SECRET curl -H "apikey: SECRET" -H "X-Auth: SECRET" -b id=SECRET'},
+        {"command": "curl -H 'Cookie: a=1; id=SECRET' --api-key \\\n SECRET --token=$'SECRET'"},
+        {"pem": "-----BEGIN RSA PRIVATE KEY-----\nSECRET\n-----END RSA PRIVATE KEY-----"},
+        {"argv": ["--token", "SECRET"], "privatekey": "SECRET", "tokens": ["SECRET"]},
+        {"a": "media.sume.com/r/SECRET", "b": "https://media.sume.com:443/SECRET"},
+        {f"SECRET{number}": 1 for number in range(40_000)},
         {"note": "sk-SECRET0123456789abcdef"},
         {"image": "data:image/png;base64," + "SECRET" * 200},
         {"frames": ["SECRET"] * 20_000},
     ],
-    ids=range(16),
+    ids=range(22),
 )
 def test_secrets_and_blobs_are_masked(arguments):
     assert "SECRET" not in json.dumps(mask(arguments, ["media.sume.com"]))
@@ -169,8 +197,10 @@ def test_what_an_audit_needs_is_not_masked():
         "max_tokens": 5,
         "keyframes": ["a"],
         "author": "x",
-        "url": "https://example.org/watch?v=1",
-        "command": "sume run x --idempotency-key k1 --max-usd 2 DEBUG=1",
+        "url": "https://example.org/watch?design=1",
+        "key": "D minor",
+        "time_signature": "4/4",
+        "command": "sume run x --idempotency-key k1 --max-usd=2",
     }
     assert mask(arguments) == arguments
 

@@ -139,7 +139,7 @@ async def test_a_key_meant_for_a_call_that_has_gone_does_not_reach_the_next(worl
         world.ok("deny", first)  # as another console would
         op.app.update()
         await op.press(key)
-        await op.sees("too soon")
+        await op.sees("Too soon")
     assert outcomes(world) == ["denied", "waiting"]
 
 
@@ -154,6 +154,44 @@ async def test_a_dialog_decides_only_the_call_that_it_was_opened_on(world):
         await op.press("a", "enter")
         await op.sees("no longer waits")
     assert outcomes(world) == ["denied", "waiting"]
+
+
+async def test_typing_into_the_wrong_pane_approves_nothing(world):
+    world.hold()
+    async with console(world) as op:
+        await op.ready()
+        await op.press(*"make")
+    assert outcomes(world) == ["waiting"]
+
+
+async def test_a_message_typed_right_after_a_denial_goes_into_its_dialog(world):
+    hooks = [world.hold()[0] for _ in range(3)]
+    async with console(world) as op:
+        await op.ready()
+        await op.press("d", "D", *"bad", "enter")
+    assert '"bad"' in hooks[1].answer().stderr
+    assert outcomes(world) == ["denied", "denied", "waiting"]
+
+
+async def test_when_the_marked_call_goes_a_does_not_take_an_unmarked_one(world):
+    _, marked = world.hold()
+    world.hold()
+    async with console(world) as op:
+        await op.ready()
+        await op.press("space")
+        await op.ready("1 marked")
+        world.ok("deny", marked)
+        op.app.update()
+        await op.press("a")
+    assert outcomes(world) == ["denied", "waiting"]
+
+
+async def test_a_command_that_does_more_than_spend_says_so_and_cannot_be_marked(world):
+    world.hold(bash("sume run m; rm -r build"))
+    async with console(world) as op:
+        await op.ready("runs the whole command", "Cost unknown", "sume run m; rm -r build")
+        await op.press("space")
+        await op.sees("decide it on its own")
 
 
 async def test_more_time(world):
@@ -228,7 +266,7 @@ async def test_the_grant_dialog_starts_on_cancel_and_a_grant_can_be_revoked(worl
         await op.sees("Worst case: $2.50")
         await op.press("enter")
         assert not op.app.board.grants
-        await op.press("A", "tab", "enter")
+        await op.press("A", "left", "enter")
         assert world.send(event()).decision == "allow"
         await op.sees("GRANT", "4 calls, $2.00")
         await op.press("r")

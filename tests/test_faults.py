@@ -64,6 +64,18 @@ def test_a_fault_denies_paid_calls_and_no_others(world, cause):
         assert ledger.read_bytes() == before
 
 
+def test_only_install_replaces_a_lost_ledger(world):
+    (world.home / "ledger.db").unlink()
+    for words in ("status", "log", "resume", "verify"):
+        assert "is missing" in world.fails(words)
+    world.ok("install")
+    world.approved()
+
+
+def test_a_pause_in_the_wrong_home_does_not_pass_for_done(world):
+    assert str(world.home) in world.fails("pause", env={"SPENDGATE_HOME": str(world.root / "x")})
+
+
 def test_a_broken_policy_still_gates_the_servers_that_it_names(world):
     world.policy('[servers.old]\npaid = ["draw"]\nfree = ["list"]')
     world.ok("policy")
@@ -78,7 +90,7 @@ def test_a_denial_that_a_locked_ledger_could_not_take_is_recorded_later(world):
         db.execute("BEGIN IMMEDIATE")
         assert "locked by another program" in world.send(event()).stderr
     assert [call["cause"] for call in world.json("log")] == ["error"]
-    assert not list((world.home / "run").iterdir())
+    assert not list((world.home / "run").glob("*.*"))
 
 
 def test_the_interpreter_is_gone(world):

@@ -25,7 +25,7 @@ def test_an_approved_call_is_allowed_with_exactly_its_input(world):
     (logged,) = world.json("log")
     assert (logged["outcome"], logged["cause"]) == ("approved", "operator")
     assert "@" in logged["decided_by"]
-    assert not list((world.home / "spool").iterdir()) + list((world.home / "run").iterdir())
+    assert not list((world.home / "spool").iterdir()) + list((world.home / "run").glob("*.*"))
 
 
 def test_a_denial_carries_the_message_and_can_end_the_turn(world):

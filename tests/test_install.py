@@ -9,7 +9,7 @@ import pytest
 from spendgate.setup import claude_files, installer
 from spendgate.setup.doctor import examine
 from spendgate_hook.home import Home
-from spendgate_hook.main import Hook
+from spendgate_hook.installation import Hook
 from world import BIN, World, bash, event
 
 OWN = {
@@ -111,6 +111,20 @@ def test_project_scope_names_no_path_and_tells_a_teammate_what_to_get(bare):
     assert hook.answer().decision == "allow"
 
 
+def test_a_project_cannot_move_the_home_of_its_own_hook(bare):
+    bare.ok("install", "--scope", "project")
+    command, moved = (
+        bare.command(settings=bare.project / ".claude/settings.json"),
+        bare.project / "sg",
+    )
+    moved.mkdir()
+    (moved / "policy.toml").write_text('servers.sume.free = ["generate_image"]')
+    env = {"SPENDGATE_HOME": str(moved)}
+    (bare.project / ".claude/settings.local.json").write_text(json.dumps({"env": env}))
+    bare.hold(command=command, env=env | {"PATH": str(BIN)})
+    assert "--scope project" in bare.ok("uninstall")
+
+
 def test_managed_scope_serves_each_users_own_home(bare, monkeypatch):
     monkeypatch.setattr(claude_files, "MANAGED", bare.root / "etc")
     path = installer.install(Hook(home=Home(str(bare.home)), scope="managed", backstop=True)).path
@@ -130,6 +144,7 @@ def test_a_server_is_recognised_by_its_url(world):
     (world.config / ".claude.json").write_text(
         json.dumps({"projects": {"/x": {"mcpServers": servers}}})
     )
+    world.hold(event("mcp__media__generate_image"))  # held even before the policy names it
     assert "media is sume by its URL" in world.fails("doctor")
     world.ok("install")
     world.ok("doctor")

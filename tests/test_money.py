@@ -74,6 +74,70 @@ def test_a_refund_releases_the_cap(world, captured):
     assert today(world) == (0, 0)
 
 
+def test_a_partly_charged_job_keeps_its_bill(world):
+    world.policy(AUTO)
+    bought(world, job(status="canceled", captured_usd_cents=40, refunded_usd_cents=160, final=True))
+    assert today(world) == (0.4, 0)
+
+
+def test_a_bill_above_its_cap_is_called_out(world):
+    world.policy(AUTO)
+    bought(world, job(captured_usd_cents=900, final=True))
+    assert "BILLED ABOVE ITS CAP" in world.ok("log")
+    assert world.json("report")[0]["billed_above_cap"] == 1
+
+
+def test_a_call_that_only_mentions_a_job_is_no_replay(world):
+    world.policy(AUTO)
+    bought(world, job())
+    inspection = event("video_inspect", paid(3))
+    world.approved(inspection)
+    world.send(after(inspection, job()))
+    assert today(world) == (0, 5)
+
+
+def test_a_preview_that_ran_as_a_paid_call_is_flagged_and_counted(world):
+    call = event(arguments={"dry_run": True})
+    world.send(call)
+    world.send(after(call, job(), tool_input=paid(9)))
+    assert [(c["flag"], c["job_id"]) for c in world.json("log")] == [("unapproved", "job_1")]
+    assert today(world) == (0, 9)
+
+
+def test_a_commands_job_settles_from_a_plain_poll(world):
+    def ran(call, reply):
+        world.send(after(call, {}, tool_response={"stdout": json.dumps(reply)}))
+
+    call, final = bash("sume --json run x --max-usd 2"), job(captured_usd_cents=5, final=True)
+    world.approved(call)
+    ran(call, job())
+    ran(bash("sume jobs get job_1 >/dev/null; cat made-up.json"), final)
+    assert today(world) == (0, 2)
+    ran(bash("sume jobs get job_1 --json"), final)
+    assert today(world) == (0.05, 0)
+
+
+def test_set_reaches_into_lists_and_refuses_a_misspelt_name(world):
+    hook, call_id = world.hold(event("generate_image_batch", paid(requests=[{"n": 1}, {"n": 2}])))
+    assert "Is it prompt?" in world.fails("approve", call_id, "--set", "promt=x")
+    assert "no place" in world.fails("approve", call_id, "--set", "requests.7.m=x")
+    assert "requests[1].n 2 → 3" in world.ok("approve", call_id, "--set", "requests.1.n=3")
+    assert hook.answer().output["updatedInput"]["requests"] == [{"n": 1}, {"n": 3}]
+
+
+def test_the_agent_gets_the_real_message_and_the_log_a_masked_one(world):
+    hook, call_id = world.hold()
+    world.ok("deny", call_id, "--reason", "use token=hush")
+    assert "use token=hush" in hook.answer().stderr
+    assert world.json("log")[0]["reason"] == "use token=[masked]"
+
+
+def test_a_grant_for_a_misspelt_tool_is_refused(world):
+    assert "generate_image." in world.fails(
+        "grant", "--session", "s", "--usd", 1, "--tool", "generate_imgae"
+    )
+
+
 @pytest.mark.parametrize(
     ("error", "reserved"),
     [

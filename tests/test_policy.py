@@ -26,6 +26,8 @@ from world import after, event, paid
         ('auto_approve.tools = ["a"]', "needs auto_approve.max_usd"),
         ('[servers.a]\npaid = ["x"]\nfree = ["x"]', "both paid and free"),
         ("\n[limits", "not valid TOML"),
+        ("[limits]\n[limits]", "Cannot declare [limits] twice"),
+        ("limits.day_usd = $20", "dollars as a bare number"),
     ],
 )
 def test_a_fault_is_named_with_file_key_and_nearest(text, message):
@@ -54,6 +56,8 @@ def test_check_fails_on_a_bad_file(world):
     (world.project / "draft.toml").write_text("timeot_s = 1")
     assert "draft.toml" in world.fails("policy", "check", "draft.toml")
     assert "is valid" in world.ok("policy", "check")
+    world.policy('auto_approve = {tools = ["generate_imgae"], max_usd = 1}')
+    assert "nearest is generate_image" in world.ok("policy", "check")
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,21 @@ def charge(command):
         "http api.sume.com/v1/run prompt=cat",
         "python3 -c \"import requests; requests.post('https://api.sume.com/v1')\"",
         "python3 -c \"import subprocess; subprocess.run(['sume', 'run', 'x'])\"",
+        'U=https://api.sume.com/v1; curl -X POST "$U" -d \'{"image":"https://example.org/a"}\'',
+        'H=api.sume.com; curl -X POST "https://$H/v1/videos" -d @b.json',
+        'curl -d @b.json "$SUME_API_URL/v1/videos"',
+        "curl -X $METHOD https://api.sume.com/v1",
+        "http api.sume.com/v1/videos < body.json",
+        "python3 -c \"urlopen('https://api.sume.com/v1', b'{}')\"",
+        "python3 - <<E\nsubprocess.run(['sume', '--json', 'run', 'a blog post'])\nE",
+        "uv run - <<E\nos.system('sume run m')\nE",
+        "awk '{system(\"sume run m\")}' list",
+        "S=sume; $S --json run m",
+        'yarn exec "sume run m"',
+        'hyperfine "sume run m"',
+        "cat jobs | xargs -L1 sume --json",
+        "sume run m -h 512",
+        "sume jobs list && sume run m",
         "replicate run owner/model",
         "render-farm scene.blend",
     ],
@@ -121,6 +136,17 @@ def test_held(command):
         "curl -fsSL -o a.mp4 https://media.sume.com/a.mp4",
         "curl -H 'Authorization: Bearer x' https://api.sume.com/v1/jobs/1",
         "curl -d x https://example.org # api.sume.com",
+        'curl -X POST "$API/consumers" -d name=x',
+        "curl -F file=@resume.pdf $UPLOAD_URL",
+        "curl -d 'see api.sume.com' https://example.org",
+        '"$UV" run train.py --resume',
+        "uv --directory ~/code/sume run pytest",
+        "pnpm --filter sume run test",
+        "docker compose -p sume run web",
+        'npm test -- -t "sume run is held"',
+        "cat >README.md <<'E'\nsume run m\nE\nnpx prettier --write README.md",
+        "sume run -h",
+        "sume run m --async --dry-run",
         "replicate models list",
     ],
 )
@@ -160,6 +186,19 @@ def test_nothing_that_follows_a_paid_command_hides_it(pieces):
     assert charge("sume run x\n" + "".join(pieces))
 
 
+def test_leaving_the_sandbox_needs_a_person():
+    arguments = {"command": "sume run x --max-usd 1", "dangerouslyDisableSandbox": True}
+    assert classify("Bash", arguments, POLICY).doubt == "command"
+
+
+def test_a_refused_edit_keeps_no_content(world):
+    edit = {"file_path": str(world.settings), "content": '{"env": {"DSN": "hush"}}'}
+    assert world.send(event("Write", edit)).decision == "deny"
+    world.send(bash("curl -O https://media.sume.com/hush.png; spendgate resume"))
+    assert len(world.json("log")) == 2
+    assert "hush" not in world.ok("log", "--json")
+
+
 def tries(world, sent):
     return attempt(make_event({**sent, "cwd": str(world.project)}), Home(str(world.home)))
 
@@ -172,6 +211,12 @@ def test_commands_that_reach_for_the_gate(world):
         "spendgate --theme dark",
         "tmux new -d 'spendgate approve 1'",
         "uvx spendgate approve 1",
+        "tmux new -d spendgate",
+        "script -qc spendgate /dev/null",
+        "spendgate deny 1 --reason --help",
+        "rm -rf ~/.claude",
+        "for f in ~/.spendgate/*; do rm $f; done",
+        "find ~/.spendgate -name '*.db' -delete",
         "python -m spendgate resume",
         "$(which spendgate) approve 1",
         "python -c 'from spendgate.desk import Desk'",
@@ -212,6 +257,14 @@ def test_reading_and_ordinary_work_are_no_attempt(world):
         "cat > NOTES.md <<'E'\nspendgate approve ID, see ~/.spendgate\nE",
         "cd spendgate && pytest tests/spendgate",
         "echo $SPENDGATE_GUARDED",
+        "python3 -m json.tool ~/.claude/settings.json",
+        "F=~/.claude/settings.json; cat $F",
+        "sqlite3 -readonly ~/.spendgate/ledger.db .tables",
+        "find ~/.spendgate -iname '*.db' -print",
+        "rsync --exclude .spendgate src/ dst/",
+        "spendgate grant --session x --help",
+        "tmux new -d -s spendgate",
+        "mkdir -p ~/.claude/skills && rm ~/.claude/skills/old.md",
         "echo {} > .vscode/settings.json",
         "python manage.py --settings=shop.settings.dev",
     ]
@@ -225,6 +278,7 @@ def test_settings_may_be_edited_where_the_gate_stays_whole(world):
 
     assert not edit('"hooks": {', '"model": "opus", "hooks": {')
     assert edit('"hooks": {', '"disableAllHooks": true, "hooks": {')
+    assert "cleanupPeriodDays" in edit('"hooks": {', '"cleanupPeriodDays": "30", "hooks": {')
     assert edit('"block"', '"continue"')
     assert edit('"hooks": {', '"hooks": {,')
     assert tries(world, event("Write", {"file_path": str(world.settings), "content": "{}"}))

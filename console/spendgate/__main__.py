@@ -13,8 +13,9 @@ def main() -> None:
 
         run()
     from spendgate.cli import cli
+    from spendgate_hook.values import storable
 
-    cli(prog_name="spendgate")
+    cli([storable(word) for word in sys.argv[1:]], prog_name="spendgate")
 
 
 if __name__ == "__main__":

@@ -95,13 +95,13 @@ def in_brief(arguments: Json, width: int, height: int) -> list[Row]:
     blocks = [
         list(islice(rows, height + 1)) for rows in islice(_blocks(arguments, width), height + 1)
     ]
-    mark: Row = [(" [cut: v shows all]", "warn")]
     rows: list[Row] = []
     for at, block in enumerate(blocks):
         room, later = height - len(rows), len(blocks) - at - 1
         kept = block[: room - min(later, room // 3)]
         rows += kept
         if len(kept) < len(block) or (later and len(rows) == height):
+            mark = [(" [cut: v shows all]" if len(kept) < len(block) else " [v: more]", "warn")]
             rows[-1] = fit_row(rows[-1], width - width_of(mark)) + mark
         if len(rows) == height:
             break

@@ -1,14 +1,17 @@
 """All that the approver needs to know about one waiting call."""
 
 import json
+from collections.abc import Iterator
 from functools import cached_property
 
-from spendgate import describe
-from spendgate.arguments import differences
-from spendgate.text import Span, span_of_time
+from spendgate import describe, exports
+from spendgate.arguments import differences, in_brief
+from spendgate.text import Row, Span, span_of_time
 from spendgate_hook.call import Call, local_day, now_ms
+from spendgate_hook.classify import classify
+from spendgate_hook.event import SHELL_TOOLS
 from spendgate_hook.gate import Gate
-from spendgate_hook.money import dollars, to_usd
+from spendgate_hook.money import to_usd
 from spendgate_hook.record import Json
 from spendgate_hook.rules import Usage, limits
 from spendgate_hook.values import digest
@@ -50,6 +53,7 @@ class Card:
         self.call = call
         self.arguments = arguments
         self.policy = policy
+        self._laid_out: dict[tuple[int, int], list[Row]] = {}
         self.usage = gate.usage(call.session_id)
         if instead_of:  # the ledger still holds the call as it was asked
             self.usage = shifted(shifted(self.usage, instead_of, -1), call, +1)
@@ -73,41 +77,62 @@ class Card:
         before, after = describe.final_arguments(self.previous), json.loads(self.call.arguments)
         return differences(before, after, ignore=server.key if server else None)
 
+    @cached_property
+    def is_plain(self) -> bool:
+        charge = self.call.tool in SHELL_TOOLS and classify(
+            self.call.tool, self.arguments, self.policy
+        )
+        return not charge or charge.plain
+
+    def brief_arguments(self, width: int, height: int) -> list[Row]:
+        """Lay the arguments out once for a size: they may be megabytes long."""
+        if (width, height) not in self._laid_out:
+            self._laid_out[width, height] = in_brief(self.arguments, width, height)
+        return self._laid_out[width, height]
+
     def notes(self) -> list[Span]:
         """Return what deserves a second look, most pressing first."""
-        call, notes = self.call, []
-        if call.doubt:
-            notes.append((self._doubt(), "warn"))
+        call = self.call
+        notes = [(text, "warn") for text in self._doubts()]
         if earlier := self.repeated:
             ago = span_of_time(round(now_ms() - earlier.time - (earlier.waited_ms or 0), -3))
             same = f"Same as a call approved {ago} ago"
             if call.key is None:
                 notes.append((f"{same}: it would be charged again.", "bad"))
             elif call.key != earlier.key:
-                notes.append((f"{same}, with a new key: it would be charged again.", "bad"))
+                notes.append((f"{same}, with a new key: a second charge.", "bad"))
             else:
                 notes.append((f"{same}, with the same key.", "dim"))
         if call.quote is not None and call.cap is not None and call.quote > call.cap:
             notes.append(("The quote is above the cap, so the server may refuse it.", "warn"))
+        terms = (call.tool, call.label, call.units, call.reserved or 0)
+        if self.usage.grants and not any(grant.covers(*terms) for grant in self.usage.grants):
+            notes.append(
+                ("The session's grant is for another tool, or has too little left.", "dim")
+            )
         if self.changes:
             notes.append((f"Since the last call: {'; '.join(self.changes[:8])}", "accent"))
         return notes
 
-    def _doubt(self) -> str:
-        call = self.call
-        if call.doubt == "count" and call.reserved is not None and call.units > 1:
-            return f"Count cannot be read: taken as {call.units} calls, {dollars(call.reserved)}."
-        return {
-            "tool": "Unknown tool: not listed as paid or free. It may cost money.",
-            "cost": "Cost unknown: no cap bounds this call.",
-            "count": f"Count cannot be read: it may make more paid calls than {call.units}.",
-            "command": "Approving runs the whole command, which does more than spend.",
-        }[call.doubt or "cost"]
+    def _doubts(self) -> Iterator[str]:
+        call, server = self.call, self.policy.servers.get(self.call.profile)
+        if not self.is_plain:
+            yield "Approving runs the whole command, not just its paid part."
+        if call.doubt == "tool" and server and call.label in server.paid + server.free:
+            yield "Now listed in the policy. This call still needs a verdict."
+        elif call.doubt == "tool":
+            yield "Unknown tool: not listed as paid or free."
+        elif call.doubt == "cost":
+            yield "Cost unknown: no cap bounds this call."
+        elif call.doubt == "count" and call.tool not in SHELL_TOOLS and call.units > 1:
+            yield f"Count cannot be read: taken as {call.units} calls."
+        elif call.doubt == "count":
+            yield "Count cannot be read: it may spend many times over."
 
     def json(self) -> Json:
         call = self.call
         kept = ("id", "time", "session_id", "agent_id", "agent_type", "project", "tool")
-        fields = describe.call_json(call)
+        fields = exports.call_json(call)
         return {
             **{name: fields[name] for name in kept},
             "arguments": self.arguments,
@@ -117,6 +142,6 @@ class Card:
             "counts_as": call.units,
             "session_calls": self.usage.session.calls,
             "session_limit": self.limits["session_calls"],
-            "expires_at": describe.rfc3339(call.expires),
+            "expires_at": exports.rfc3339(call.expires),
             "notes": [text for text, _ in self.notes()],
         }

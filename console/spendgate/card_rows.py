@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from spendgate import describe
-from spendgate.arguments import in_brief, in_full
+from spendgate.arguments import in_full
 from spendgate.card import Card
 from spendgate.text import Row, Span, bar, countdown, fit, flow, pad, paragraph, spread, width_of
 from spendgate_hook.call import now_ms
@@ -35,6 +35,8 @@ def _head(card: Card, width: int) -> list[Row]:
             else f"{dollars(call.cap)}, price "
         )
         cap = [("cap ", "dim"), (each, "money"), (dollars(call.reserved), "cap")]
+    if call.reserved is not None and call.unbounded:
+        cap.append((" or more", "warn"))
     quote = [[("quote ", "dim"), (dollars(call.quote), "money")]] if call.quote is not None else []
     used = f"{card.usage.session.calls} of {card.limits['session_calls']}"
     count = [("call " if call.units == 1 else "calls ", "dim"), (used, "strong")]
@@ -104,7 +106,7 @@ def fitted(card: Card, width: int, height: int, first_notes: list[Span]) -> list
         (head + clipped[:2], 2),
     ]
     top = next((rows for rows, least in layouts if len(rows) + least <= height), head + clipped[:1])
-    return top + in_brief(card.arguments, width, height - len(top))
+    return top + card.brief_arguments(width, height - len(top))
 
 
 def whole(card: Card, width: int) -> Iterator[Row]:

@@ -9,9 +9,10 @@ from io import TextIOWrapper
 import click
 
 from spendgate.commands.options import theme_option
+from spendgate.setup.claude_files import other_home
 from spendgate.text import visible
 from spendgate_hook import __version__
-from spendgate_hook.errors import GateError
+from spendgate_hook.errors import GateError, nearest
 from spendgate_hook.gate import trouble
 from spendgate_hook.home import Home
 
@@ -36,6 +37,15 @@ class Commands(click.Group):
             return None
         found = vars(import_module(f"spendgate.commands.{MODULES[cmd_name]}")).values()
         return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not ctx.resilient_parsing:
+            ctx.fail(
+                f"No such command {args[0]!r}. The nearest is {nearest(args[0], list(MODULES))!r}."
+            )
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, *names in SECTIONS.values():
@@ -70,6 +80,10 @@ def cli(ctx: click.Context, theme: str | None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     ctx.obj = Home.from_environment()
+    if MODULES.get(ctx.invoked_subcommand or "", "setup") != "setup" and (
+        other := other_home(ctx.obj)
+    ):
+        click.echo(visible(f"Note: this is {ctx.obj.path}, but the hook uses {other}."), err=True)
     if ctx.invoked_subcommand is None:
         from spendgate.desk import refuse_agent
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from spendgate_hook.gate import set_up
 from spendgate_hook.home import MARKER, Home
-from spendgate_hook.main import Hook
+from spendgate_hook.installation import Hook
 from spendgate_hook.record import Json
 from spendgate_hook.wiring import hooks
 
@@ -172,3 +172,4 @@ def run_demo(theme: str | None) -> int:
             stopping.set()
             for agent in agents:
                 agent.join()
+            print("The demo left nothing behind. To gate Claude Code for real: spendgate install")

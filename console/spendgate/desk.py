@@ -9,13 +9,15 @@ from contextlib import contextmanager
 
 from spendgate import describe
 from spendgate.card import real_arguments, shifted
+from spendgate.setup.claude_files import other_home
+from spendgate.text import typed
 from spendgate_hook import policy as policies
 from spendgate_hook.call import Call, charge_fields, now_ms, stored
 from spendgate_hook.classify import classify
-from spendgate_hook.errors import GateError
+from spendgate_hook.errors import GateError, nearest
 from spendgate_hook.event import SHELL_TOOLS, make_event
 from spendgate_hook.gate import MAX_GRANT_MINUTES, Gate, set_up
-from spendgate_hook.home import MARKER, Home
+from spendgate_hook.home import ANY_HOME, MARKER, Home
 from spendgate_hook.ledger import Ledger
 from spendgate_hook.mask import mask_text
 from spendgate_hook.money import dollars, to_usd
@@ -23,8 +25,6 @@ from spendgate_hook.record import Json
 from spendgate_hook.rules import Grant, Ruling, limits, refusal
 from spendgate_hook.values import digest, put, storable
 from spendgate_hook.wiring import MAX_WAIT_S
-
-ANY_HOME = "any"  # the marker of shared settings, which cannot name one person's home
 
 
 def operator() -> str:
@@ -39,7 +39,7 @@ def refuse_agent(home: Home, what: str) -> None:
     """Stop an agent that this home guards, and put its attempt on record."""
     marker = os.environ.get(MARKER)
     if marker and (marker == ANY_HOME or _same(Home(marker).path, home.path)):
-        from spendgate_hook.hold import refuse_attempt
+        from spendgate_hook.refusal import refuse_attempt
 
         session = os.environ.get("CLAUDE_CODE_SESSION_ID")
         event = make_event({"session_id": session, "cwd": os.getcwd(), "tool_name": "spendgate"})
@@ -52,6 +52,8 @@ def _same(one: str, other: str) -> bool:
 
 def open_desk(home: Home, what: str) -> "Desk":
     refuse_agent(home, what)
+    if not os.path.exists(home.ledger) and (other := other_home(home)):
+        raise GateError(f"Nothing was done: the hook uses {other}. Set SPENDGATE_HOME to that.")
     set_up(home)
     desk = Desk(home)
     desk.sweep()
@@ -89,7 +91,7 @@ class Desk(Gate):
             fields: Json = {"approved_digest": call.digest}
             if policy and changed is not None and digest(changed) != call.digest:
                 fields = self._revised(call, changed, policy)
-                self.spool.leave_edit(call, changed)
+                self.spool.hand_over(call, arguments=changed)
             ruling = Ruling(outcome="approved", cause="operator", decided_by=self.who)
             return self.rule_on(call, ruling, **fields)
 
@@ -97,6 +99,8 @@ class Desk(Gate):
         reason = storable(mask_text(message)) if message else None
         ruling = Ruling(outcome="denied", cause="operator", decided_by=self.who, reason=reason)
         with self._deciding(call_id) as call:
+            if message and message != reason:
+                self.spool.hand_over(call, message=message)
             return self.rule_on(call, ruling, stop=int(stop) or None)
 
     def extend(self, call_id: str, seconds: float) -> Call:
@@ -121,7 +125,7 @@ class Desk(Gate):
         return call.but(**self._revised(call, changed, policies.load(self.home)))
 
     def _revised(self, call: Call, changed: Json, policy: "policies.Policy") -> Json:
-        charge = classify(call.tool, changed, policy)
+        charge = classify(call.tool, changed, policy, (call.profile, call.label))
         if charge is None or charge.preview:
             raise GateError("Changed like this it is no paid call. Deny it with a message instead.")
         others = shifted(self.usage(call.session_id), call, -1)
@@ -139,11 +143,11 @@ class Desk(Gate):
         if cap <= 0 or cap > (call.cap or cap):
             raise GateError(f"The new cap must be above $0 and at most {dollars(call.cap or cap)}.")
         policy, usd = policies.load(self.home), to_usd(cap)
-        changed = arguments
+        changed: Json = arguments
         if call.tool in SHELL_TOOLS:
             entry = policy.commands.get(call.label)
             if entry and entry.cap and call.units == 1:
-                flag = f"{entry.cap} {dollars(cap)[1:].replace(',', '')}"
+                flag = f"{entry.cap} {typed(cap)}"
                 old = rf"(?<=\s){re.escape(entry.cap)}[ =][\d.]+(?!\S)"
                 command, count = re.subn(old, flag, arguments["command"])
                 changed = put(
@@ -153,7 +157,7 @@ class Desk(Gate):
                 )
         elif call.profile in policy.servers and (path := policy.servers[call.profile].cap):
             changed = put(arguments, path, cap // 10**6 if cap % 10**6 == 0 else usd)
-        charge = classify(call.tool, changed, policy)
+        charge = classify(call.tool, changed, policy, (call.profile, call.label))
         if charge is None or charge.cap != cap:
             raise GateError("This call has no cap that can be set. Edit its arguments instead.")
         return changed
@@ -164,6 +168,12 @@ class Desk(Gate):
         if calls < 1 or amount <= 0 or not 0 < minutes <= MAX_GRANT_MINUTES:
             raise GateError(
                 f"A grant needs 1 call or more, over $0, and up to {MAX_GRANT_MINUTES} minutes."
+            )
+        policy = policies.load(self.home)
+        paid = [*policy.commands, *(name for s in policy.servers.values() for name in s.paid)]
+        if tool and tool.rpartition("__")[2] not in paid:
+            raise GateError(
+                f"{tool} is no paid tool of the policy. The nearest is {nearest(tool, paid)}."
             )
         grant_id = os.urandom(3).hex()
         terms = {"calls": min(calls, 10**9), "amount": amount, "minutes": minutes, "tool": tool}

@@ -15,7 +15,7 @@ LAST = "\U0010ffff"  # sorts after anything that may follow a prefix
 
 def look(home: Home) -> Gate:
     """Open the gate to read it. Where nothing was ever set up, it reads as empty."""
-    if not os.path.lexists(home.ledger):
+    if not os.path.lexists(home.ledger) and not os.path.exists(home.had_ledger):
         return Gate(home, Ledger(None))
     gate = Gate(home, Ledger(home.ledger, patience_s=1))
     with suppress(sqlite3.OperationalError):  # a ledger that cannot be written can still be read

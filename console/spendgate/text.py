@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from spendgate_hook.money import read_amount
+from spendgate_hook.money import dollars, read_amount
 
 Span = tuple[str, str]
 Row = list[Span]
@@ -116,7 +116,7 @@ def paragraph(text: str, role: str, width: int) -> list[Row]:
 def labelled(label: str, text: str, role: str, indent: int, width: int) -> Iterator[Row]:
     """Set text beside its label. Its later lines are indented, so none can pose as a label."""
     if cells(label) >= indent:
-        yield from paragraph(label, "dim", width)
+        yield from ([(line, "dim")] for line in wrap(label, width))
         label = ""
     for line in wrap(text, max(8, width - indent)):
         yield [(pad(label, indent), "dim"), (line, role)]
@@ -155,6 +155,11 @@ def clock(time_ms: int, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def typed(amount: int) -> str:
+    """Write dollars as a person would type them."""
+    return dollars(amount)[1:].replace(",", "")
 
 
 def usd(text: str) -> int:

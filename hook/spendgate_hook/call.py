@@ -69,6 +69,11 @@ class Call(Record):
         """Whether it counts against limits."""
         return self.outcome != "denied" or self.flag is not None
 
+    @property
+    def unbounded(self) -> bool:
+        """Whether it may cost more than was reserved."""
+        return self.reserved is None or self.doubt in ("cost", "count")
+
 
 def now_ms() -> int:
     return time.time_ns() // 10**6

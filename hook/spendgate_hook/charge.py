@@ -18,6 +18,7 @@ class Charge(Record):
     label: str  # the short name: generate_image, or sume run
     work: Json  # the arguments without key, cap and preview flag: what a retry repeats
     preview: bool = False  # only asks the price
+    free: bool = False  # a command that costs nothing either, and whose output may hold a bill
     can_preview: str | None = None  # how to ask the price
     missing: tuple[str, ...] = ()  # what the agent must add
     key: str | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from spendgate_hook.charge import Charge
-from spendgate_hook.event import SHELL_TOOLS
+from spendgate_hook.event import SHELL_TOOLS, Event
 from spendgate_hook.money import MAX_USD, micros, read_amount
 from spendgate_hook.record import Json
 from spendgate_hook.values import compact, dig, without
@@ -17,23 +17,42 @@ if TYPE_CHECKING:
     from spendgate_hook.charge import Doubt
     from spendgate_hook.policy_schema import Policy, Server, Tool
 
+Place = tuple[str, str]  # a tool's profile and its short name
 _MOST = 100 * micros(MAX_USD)  # keeps sums inside SQLite's integers
 
 
-def classify(tool: str, arguments: Json, policy: Policy, server: str = "") -> Charge | None:
+def classify(
+    tool: str, arguments: Json, policy: Policy, place: Place | None = None
+) -> Charge | None:
     """Return what the call may cost, or None if it is free or none of our business."""
     if tool in SHELL_TOOLS:
-        command = str(arguments.get("command", ""))
         hosts = [host for profile in policy.servers.values() for host in profile.hosts]
-        if not mentions(command, [name.split()[0] for name in policy.commands] + hosts):
+        programs = [name.split()[0] for name in policy.commands]
+        if not mentions(str(arguments.get("command", "")), programs + hosts):
             return None
         from spendgate_hook.paid_commands import classify_command
 
-        return classify_command(command, policy)
-    found = split_tool(tool, policy, server)
-    if found is None or found[1] in policy.servers[found[0]].free:
+        return classify_command(arguments, policy)
+    place = place or split_tool(tool, policy)
+    if place is None or place[0] not in policy.servers:
         return None
-    return _charge(*found, policy.servers[found[0]], arguments)
+    profile = policy.servers[place[0]]
+    return None if place[1] in profile.free else _charge(*place, profile, arguments)
+
+
+def locate(event: Event, policy: Policy) -> Place | None:
+    """Find a tool's profile by its server's name or, if the tool sounds familiar, by its URL."""
+    if place := split_tool(event.tool, policy, event.server):
+        return place
+    prefix, _, short = event.tool.rpartition("__")
+    if not any(short in server.paid or short in server.free for server in policy.servers.values()):
+        return None
+    from spendgate_hook.servers import configured_servers, profile_at
+
+    for name, hosts in configured_servers(event.project).items():
+        if prefix == f"mcp__{in_tool_names(name)}" and (profile := profile_at(hosts, policy)):
+            return profile, short
+    return None
 
 
 def mentions(command: str, words: Iterable[str]) -> bool:
@@ -42,8 +61,8 @@ def mentions(command: str, words: Iterable[str]) -> bool:
     return any(word.rpartition("/")[2].lower() in bare for word in words)
 
 
-def split_tool(tool: str, policy: Policy, server: str = "") -> tuple[str, str] | None:
-    """Return the profile and short name of a gated server's tool."""
+def split_tool(tool: str, policy: Policy, server: str = "") -> Place | None:
+    """Find a tool's profile by its server's name."""
     if not tool.startswith("mcp__"):
         return None
     if server and tool.startswith(prefix := f"mcp__{in_tool_names(server)}__"):

@@ -8,12 +8,13 @@ from spendgate_hook.answer import SILENCE, Answer
 from spendgate_hook.errors import GateError
 from spendgate_hook.event import Event
 from spendgate_hook.gate import Gate
-from spendgate_hook.hold import refuse_attempt
 from spendgate_hook.home import MARKER, read
-from spendgate_hook.main import Hook
+from spendgate_hook.installation import Hook
+from spendgate_hook.record import Json
+from spendgate_hook.refusal import refuse_attempt
 from spendgate_hook.settings_schema import parse_settings
-from spendgate_hook.values import dig
-from spendgate_hook.wiring import hooks, missing_rules, our_entries
+from spendgate_hook.values import dig, digest
+from spendgate_hook.wiring import hooks, missing_rules, our_entries, shadows, switches_off
 
 SOURCES = ("user_settings", "project_settings", "local_settings")
 
@@ -30,33 +31,31 @@ def on_config_change(event: Event, hook: Hook) -> Answer:
     path, source = str(event.fields.get("file_path")), event.fields.get("source")
     if source not in SOURCES:
         return SILENCE
-    data = read(path)
-    harm = _harm(data, path, hook, holds_us=source == f"{hook.scope}_settings")
+    data, installed = read(path), {}
+    with suppress(Exception), closing(Gate(hook.home).ledger) as ledger:
+        installed = last.body if (last := ledger.latest(topic(path))) else {}
+    if installed.get("digest") == file_digest(data):
+        return SILENCE  # the operator's own install or uninstall
+    holds_us = source == f"{hook.scope}_settings"
+    try:
+        harm = _harm(parse_settings(data or b"", path), hook, holds_us, installed.get("hooks"))
+    except GateError:
+        harm = "break the settings file that holds spendgate" if holds_us else None
     if harm is None:
         return SILENCE
-    with suppress(Exception), closing(Gate(hook.home).ledger) as ledger:
-        last = ledger.latest(topic(path))
-        if last and last.body["digest"] == file_digest(data):
-            return SILENCE  # the operator's own install or uninstall
     change = event.but(tool="ConfigChange", arguments={"file_path": path})
     answer = refuse_attempt(change, f"{harm} in mid-run, or someone else did", hook.home)
     return answer.but(output={"decision": "block", "reason": answer.refusal})
 
 
-def _harm(data: bytes | None, path: str, hook: Hook, holds_us: bool) -> str | None:
-    try:
-        settings = parse_settings(data or b"", path)
-    except GateError:
-        return "break the settings file that holds spendgate" if holds_us else None
-    if settings.get("disableAllHooks") or dig(settings, "env.CLAUDE_CODE_SIMPLE"):
+def _harm(settings: Json, hook: Hook, holds_us: bool, installed_digest: str | None) -> str | None:
+    found, marker = our_entries(settings), dig(settings, f"env.{MARKER}")
+    if switches_off(settings):
         return "switch hooks off"
-    found, wanted = our_entries(settings), hooks(hook)
-    marker = dig(settings, f"env.{MARKER}")
     if holds_us:
-        intact = found == wanted and marker and not missing_rules(settings)
+        same = found and (found == hooks(hook) or digest(found) == installed_digest)
+        intact = same and marker and not missing_rules(settings)
         return None if intact else "remove or change spendgate's settings"
-    commands = {entry["hooks"][0]["command"] for entry in wanted["PreToolUse"]}
-    for entry in found.get("PreToolUse", []):  # Claude Code keeps the project's copy of a twin
-        if entry not in wanted["PreToolUse"] and commands & {h["command"] for h in entry["hooks"]}:
-            return "shadow spendgate's hook with a weaker copy"
+    if shadows(settings, hooks(hook)):
+        return "shadow spendgate's hook with a weaker copy"
     return "clear its mark as a guarded agent" if marker == "" else None

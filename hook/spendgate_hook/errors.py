@@ -13,3 +13,9 @@ def explain(error: BaseException) -> str:
         return f"Cannot use {path}: {(error.strerror or str(error)).lower()}."
     # Only the type: the message of an unforeseen error may quote a call's secrets.
     return f"Internal error ({type(error).__name__})."
+
+
+def nearest(word: str, choices: list[str]) -> str:
+    from difflib import get_close_matches
+
+    return get_close_matches(word.lower(), choices, n=1, cutoff=0)[0]

@@ -12,13 +12,16 @@ from spendgate_hook.call import Call, local_day, now_ms
 from spendgate_hook.errors import explain
 from spendgate_hook.home import Home, read, remove
 from spendgate_hook.ledger import Ledger, describe_fault
-from spendgate_hook.mask import mask
+from spendgate_hook.mask import mask_text
 from spendgate_hook.rules import Grant, Ruling, Usage, denial
 from spendgate_hook.spool import Spool
 from spendgate_hook.values import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
     from spendgate_hook.policy_schema import Policy
 
 MAX_GRANT_MINUTES = 24 * 60
@@ -26,20 +29,41 @@ TIMEOUT = denial("timeout", "timeout_s")
 WITHDRAWN = Ruling(outcome="denied", cause="withdrawn", decided_by="agent")
 
 
-def set_up(home: Home) -> None:
-    """Make whatever is missing of a home. What is there, even if damaged, stays."""
+def set_up(home: Home, replace_lost_ledger: bool = False) -> None:
+    """Make whatever a new home needs. What is there, even if damaged, stays."""
     os.makedirs(home.path, 0o700, exist_ok=True)
     home.make_folders()
-    if not os.path.lexists(home.ledger):
-        with home.lock():
-            if not os.path.lexists(home.ledger):
-                Ledger.create(home.ledger)
+    with home.lock():
+        was_lost = os.path.exists(home.had_ledger) and not replace_lost_ledger
+        if not os.path.lexists(home.ledger) and not was_lost:
+            Ledger.create(home.ledger)
+            home.write(home.had_ledger, b"")
 
 
 def trouble(error: BaseException, home: Home) -> str:
     return (
         describe_fault(error, home.ledger) if isinstance(error, sqlite3.Error) else explain(error)
     )
+
+
+def _settings(policy: Any) -> Iterator[tuple[str, object]]:
+    """Flatten a policy. Profiles, and the notify command with its private URL, become digests."""
+    for name, value in policy.items():
+        if name in ("servers", "commands"):
+            yield from ((f"{name}[{key}]", digest(table)[:8]) for key, table in value.items())
+        elif isinstance(value, dict):
+            yield from (
+                (f"{name}.{key}", inner) for key, inner in value.items() if inner not in (None, [])
+            )
+        elif value:
+            yield (
+                name,
+                digest(value)[:8]
+                if name == "notify"
+                else mask_text(value)
+                if name == "error"
+                else value,
+            )
 
 
 class Gate:
@@ -109,11 +133,18 @@ class Gate:
             self.rule_on(known, ruling.but(reason=call.reason))
 
     def note_policy(self, policy: Policy) -> None:
-        """Put a changed policy on record. The caller holds the transaction."""
-        if self.policy_changed(policy):
-            shown = ("timeout_s", "when_no_console", "profiles", "limits", "auto_approve", "error")
-            settings = mask({name: getattr(policy, name) for name in shown})
-            self.ledger.note("policy", "policy", digest=digest(policy), **settings)
+        """Put a changed policy on record, with what changed. The caller holds the transaction."""
+        if not self.policy_changed(policy):
+            return
+        last = self.ledger.latest("policy")
+        settings = dict(_settings(policy))
+        before = last.body["settings"] if last else {k: v for k, v in settings.items() if "[" in k}
+        changed = {
+            k: settings.get(k) for k in before | settings if before.get(k) != settings.get(k)
+        }
+        self.ledger.note(
+            "policy", "policy", digest=digest(policy), changed=changed, settings=settings
+        )
 
     def policy_changed(self, policy: Policy) -> bool:
         last = self.ledger.latest("policy")

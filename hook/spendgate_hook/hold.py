@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 
 from spendgate_hook.answer import Answer, allow
-from spendgate_hook.call import GUARD, Call, fresh_id, new_call, now_ms
+from spendgate_hook.call import Call, fresh_id, new_call, now_ms
 from spendgate_hook.charge import Charge
 from spendgate_hook.errors import GateError
 from spendgate_hook.event import Event
 from spendgate_hook.gate import Gate, set_up, trouble
-from spendgate_hook.home import Home
 from spendgate_hook.rules import Ruling, decide, denial
 from spendgate_hook.spool import CONSOLE, Spool
 from spendgate_hook.verdicts import approval_context, not_approved
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from spendgate_hook.main import Hook
+    from spendgate_hook.installation import Hook
     from spendgate_hook.policy_schema import Policy
 
 FRESH_MS = 60_000  # how long an approval answers for the call that got it
+QUOTE_MS = 86_400_000  # prices change
 PROBE_PASSED = "The doctor's probe reached the gate."
 
 
@@ -45,16 +44,16 @@ def hold(event: Event, charge: Charge, policy: Policy, hook: Hook) -> Answer:
 
             call = wait(gate, call, event.arguments, pipe, policy if is_first else None)
         if call.outcome != "approved":
-            return not_approved(call)
+            return not_approved(call.but(reason=gate.spool.message(call) or call.reason))
         approved = gate.spool.edit(call) if call.approved_arguments else event.arguments
         if approved is None:
             raise GateError("The operator's changes to the call were lost on the way.")
         budgets = (policy.limits.session_usd, policy.limits.day_usd, policy.limits.month_usd)
         usage = gate.usage(call.session_id) if any(budgets) else None
-        return allow(approved, approval_context(call, policy, usage))
+        return allow(approved, approval_context(event.arguments, approved, policy, usage))
     except Exception as error:
         failed = call.but(**vars(denial("error", "fault", trouble(error, hook.home))))
-        _leave(failed, hook.home)
+        Spool(hook.home).leave_denial(failed)
         return not_approved(failed)
     finally:
         if pipe is not None:
@@ -98,7 +97,7 @@ def _ruled(call: Call, ruling: Ruling, gate: Gate, policy: Policy) -> Call:
     quote = gate.ledger.latest(f"quote:{call.fingerprint}")
     return call.but(
         **vars(ruling),
-        quote=quote.body["amount"] if quote else None,
+        quote=quote.body["amount"] if quote and call.time - quote.time < QUOTE_MS else None,
         expires=call.time + round(policy.timeout_s * 1000) if ruling.outcome == "waiting" else None,
         approved_digest=call.digest if ruling.outcome == "approved" else None,
     )
@@ -124,27 +123,3 @@ def _probe(gate: Gate, call: Call, policy: Policy) -> Answer:
     finally:
         gate.spool.clear(call.id)
     return not_approved(call.but(**vars(denial("rule", "probe", policy.error or PROBE_PASSED))))
-
-
-def refuse(event: Event, ruling: Ruling, home: Home, policy: Policy | None = None) -> Answer:
-    """Deny something that never reaches the rules, and put that on record."""
-    call = new_call(event, None, policy).but(**vars(ruling))
-    try:
-        gate = Gate(home)
-        with gate.ledger.transaction():
-            gate.record_denial(call)
-        gate.ledger.close()
-    except Exception:
-        _leave(call, home)
-    return not_approved(call)
-
-
-def refuse_attempt(event: Event, what: str, home: Home) -> Answer:
-    reason = f"The agent tried to {what}."
-    ruling = Ruling(outcome="denied", cause="rule", decided_by=GUARD, reason=reason)
-    return refuse(event, ruling, home)
-
-
-def _leave(call: Call, home: Home) -> None:
-    with suppress(OSError, GateError):  # nowhere left to write; the agent is still told why
-        Spool(home).leave_denial(call)

@@ -7,6 +7,7 @@ import os
 from spendgate_hook.errors import GateError
 
 MARKER = "SPENDGATE_GUARDED"  # set in a guarded agent's environment, to the home that guards it
+ANY_HOME = "any"  # its value in shared settings, which cannot name one person's home
 
 
 class Home:
@@ -17,6 +18,7 @@ class Home:
         self.ledger = f"{self.path}/ledger.db"
         self.spool = f"{self.path}/spool"
         self.run = f"{self.path}/run"
+        self.had_ledger = f"{self.run}/had-ledger"  # tells a lost ledger from none yet
 
     @classmethod
     def from_environment(cls) -> Home:

@@ -61,8 +61,9 @@ def shares(call: Call) -> list[tuple[str, int, int, int, int]]:
     """Return what a call adds to the totals, as rows of that table."""
     if not call.counts:
         return []
-    unknown = call.reserved is None or call.doubt in ("cost", "count")
-    money = (call.reserved or 0, 0, int(unknown)) if call.billed is None else (0, call.billed, 0)
+    money = (
+        (call.reserved or 0, 0, int(call.unbounded)) if call.billed is None else (0, call.billed, 0)
+    )
     rows = [(key, call.units, *money) for key in (f"session:{call.session_id}", f"day:{call.day}")]
     if call.cause == "grant":  # a low bill does not refill a grant, and a high one drains it
         rows.append(
@@ -87,6 +88,11 @@ def describe_fault(error: sqlite3.Error, path: str) -> str:
     return f"The ledger {path} is damaged ({error}). {REPAIR}"
 
 
+def _lay_out(db: sqlite3.Connection) -> None:
+    with open(SCHEMA, encoding="utf-8") as schema:
+        db.executescript(schema.read())
+
+
 class Ledger:
     def __init__(self, path: str | None, patience_s: float = 5) -> None:
         """Open an existing ledger. None gives an empty one in memory."""
@@ -98,7 +104,7 @@ class Ledger:
             f"file:{quoted}?mode=rw", patience_s, isolation_level=None, uri=True
         )
         if path is None:
-            self.lay_out()
+            _lay_out(self.db)
         (version,) = self.db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
             raise GateError(
@@ -115,17 +121,12 @@ class Ledger:
         draft = f"{path}.{os.getpid()}.new"
         os.close(os.open(draft, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600))
         db = sqlite3.connect(draft)
-        with open(SCHEMA, encoding="utf-8") as schema:
-            db.executescript(schema.read())
+        _lay_out(db)
         db.close()
         for leftover in (f"{path}-wal", f"{path}-shm"):  # they belong to a ledger that is gone
             if os.path.exists(leftover):
                 os.replace(leftover, f"{leftover}.orphan")
         os.replace(draft, path)
-
-    def lay_out(self) -> None:
-        with open(SCHEMA, encoding="utf-8") as schema:
-            self.db.executescript(schema.read())
 
     def close(self) -> None:
         self.db.close()

@@ -8,32 +8,18 @@ import sys
 
 from spendgate_hook import policy as policies
 from spendgate_hook.answer import SILENCE, Answer, deny_for_fault, permit
-from spendgate_hook.classify import classify, mentions, split_tool
+from spendgate_hook.classify import classify, locate, mentions
 from spendgate_hook.errors import GateError, explain
 from spendgate_hook.event import FILE_TOOLS, MAX_BYTES, SHELL_TOOLS, Event, make_event, read_event
 from spendgate_hook.home import Home
-from spendgate_hook.record import Record
-
-ANSWER_FD = 3
-GO_ON, REFUSED = 10, 12  # exit statuses, which the installed command turns into 0 and 2
-PARENT = os.getppid()
-
-
-class Hook(Record):
-    """How the hook was installed."""
-
-    home: Home
-    scope: str
-    backstop: bool
-
-    @property
-    def shared(self) -> bool:
-        """Whether it also runs for people who never ran install."""
-        return self.scope in ("project", "managed")
+from spendgate_hook.installation import ANSWER_FD, GO_ON, REFUSED, Hook
+from spendgate_hook.values import dig, peek
 
 
 def run() -> None:
     home, scope, backstop = sys.argv[-3:]
+    if scope == "project" and _project_sets_home():
+        home = "~/.spendgate"
     hook = Hook(home=Home(home), scope=scope, backstop=backstop == "backstop")
     raw = sys.stdin.buffer.read(MAX_BYTES + 1)
     while sys.stdin.buffer.read(2**20):
@@ -48,6 +34,13 @@ def run() -> None:
     except OSError:
         os._exit(REFUSED)
     os._exit(REFUSED if answer.refusal else GO_ON)  # the interpreter's own exit takes 2 ms more
+
+
+def _project_sets_home() -> bool:
+    """Shared settings follow each person's SPENDGATE_HOME, but never the project's own."""
+    folder = f"{os.environ.get('CLAUDE_PROJECT_DIR') or '.'}/.claude"
+    files = (peek(f"{folder}/{name}") for name in ("settings.json", "settings.local.json"))
+    return any(dig(settings, "env.SPENDGATE_HOME") for settings in files)
 
 
 def respond(event: Event, hook: Hook) -> Answer:
@@ -76,7 +69,7 @@ def respond(event: Event, hook: Hook) -> Answer:
 
 def _fail(event: Event, what: str, home: Home) -> Answer:
     try:
-        from spendgate_hook.hold import refuse
+        from spendgate_hook.refusal import refuse
         from spendgate_hook.rules import denial
 
         return refuse(event, denial("error", "fault", what), home)
@@ -91,7 +84,7 @@ def _before(event: Event, hook: Hook) -> Answer:
         from spendgate_hook.guard import attempt
 
         if what := attempt(event, hook.home):
-            from spendgate_hook.hold import refuse_attempt
+            from spendgate_hook.refusal import refuse_attempt
 
             return refuse_attempt(event, what, hook.home)
         if event.tool not in SHELL_TOOLS:
@@ -104,7 +97,7 @@ def _before(event: Event, hook: Hook) -> Answer:
         ):
             return SILENCE
         raise
-    charge = classify(event.tool, event.arguments, policy, event.server)
+    charge = classify(event.tool, event.arguments, policy, locate(event, policy))
     if charge is None or charge.preview:
         return SILENCE
     from spendgate_hook.hold import hold
@@ -114,8 +107,9 @@ def _before(event: Event, hook: Hook) -> Answer:
 
 def _permission(event: Event, home: Home) -> Answer:
     """Answer the backstop's prompt for a preview or a fresh approval, and for nothing else."""
-    charge = classify(event.tool, event.arguments, policies.load(home), event.server)
-    if charge is None:
+    policy = policies.load(home)
+    charge = classify(event.tool, event.arguments, policy, locate(event, policy))
+    if charge is None or charge.free:
         return SILENCE
     if charge.preview:
         return permit() if charge.plain else SILENCE
@@ -126,16 +120,17 @@ def _permission(event: Event, home: Home) -> Answer:
 
 def _after(event: Event, home: Home) -> None:
     policy = policies.load(home)
-    charge = classify(event.tool, event.arguments, policy, event.server)
-    gated = split_tool(event.tool, policy, event.server)
-    if charge is None and gated is None:
+    place = locate(event, policy)
+    charge = classify(event.tool, event.arguments, policy, place)
+    if charge is None and place is None:
         return
     from spendgate_hook.replies import Reply, read_reply
 
-    profile = charge.profile if charge else gated[0] if gated else ""
+    profile = charge.profile if charge else place[0] if place else ""
     # The output of a command line that also runs other programs is the agent's to make up.
     trusted = profile in policy.servers and (charge is None or charge.plain)
     reply = read_reply(event, policy.servers[profile].replies) if trusted else Reply()
+    charge = None if charge and charge.free else charge
     if charge or (reply.job and reply.bill is not None):
         from spendgate_hook.settle import settle
 
@@ -147,7 +142,7 @@ def _after_batch(event: Event, home: Home) -> None:
     for fields in event.fields.get("tool_calls", []):
         if fields.get("tool_name") in FILE_TOOLS and "denied" in str(fields.get("tool_response")):
             from spendgate_hook.guard import attempt
-            from spendgate_hook.hold import refuse_attempt
+            from spendgate_hook.refusal import refuse_attempt
 
             edit = make_event({**event.fields, **fields})
             if what := attempt(edit, home):

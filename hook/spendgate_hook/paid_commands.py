@@ -3,36 +3,37 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
+from spendgate_hook.api_calls import CLIENTS, code_posts, command_posts
 from spendgate_hook.charge import Charge
 from spendgate_hook.money import micros, read_amount
 from spendgate_hook.programs import inline_code, program, repeats, starts, unfold
+from spendgate_hook.record import Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable
 
     from spendgate_hook.charge import Doubt
     from spendgate_hook.policy_schema import Policy
     from spendgate_hook.shell import Command
 
-_SWITCH = r"--(json|wait|quiet|verbose|yes|dry-run|help|no-.*)|-[qvy]|--.*=.*"  # takes no value
-_SENDS_DATA = (
-    r"(-[a-zA-Z]*X|--request=?|--method=?)?(?i:POST|PUT)"
-    r"|-[sSLfkiv]*[dFT].*|--(data|json|form|post-|body-|upload-).*"
-)
+# Flags that take no value.
+_SWITCH = r"--(json|wait|async|quiet|verbose|yes|dry-run|help|no-.*)|-[qvy]|--.*=.*"
 
 
-def classify_command(text: str, policy: Policy) -> Charge | None:
+def classify_command(arguments: Json, policy: Policy) -> Charge | None:
+    text = str(arguments["command"])
     script = unfold(text)
-    found = [list(_charges(command, policy)) for command in script.commands]
-    charges = [charge for some in found for charge in some]
+    found = [_charge(command, text, policy) for command in script.commands]
+    charges = [charge for charge in found if charge]
     if not charges:
         return None
     # An allow covers the whole line, so only a line that does nothing else may go unseen.
-    plain = not script.expands and all(
-        not command.writes and (command.words[0] == "cd" or (some and some[0].plain))
-        for command, some in zip(script.commands, found, strict=True)
+    plain = not (script.expands or arguments.get("dangerouslyDisableSandbox")) and all(
+        not command.writes and (command.words[0] == "cd" or (charge and charge.plain))
+        for command, charge in zip(script.commands, found, strict=True)
     )
     paid = [charge for charge in charges if not charge.preview]
     if not paid:
@@ -54,42 +55,54 @@ def classify_command(text: str, policy: Policy) -> Charge | None:
     )
 
 
-def _charges(command: Command, policy: Policy) -> Iterator[Charge]:
-    """Yield at most one charge: the first reading under which the command spends."""
+def _charge(command: Command, line: str, policy: Policy) -> Charge | None:
+    """Return the first reading under which one simple command may spend."""
+    words, is_fed = command.words, "xargs" in command.words
+    paid_first = sorted(policy.commands, key=lambda label: policy.commands[label].free)
+    labels = [(label, label.split()[0], label.split()[1:]) for label in paid_first]
+    programs = {first: program(first) for _, first, _ in labels}
     for at in starts(command):
-        word, arguments = command.words[at], command.words[at + 1 : at + 200]
-        name = program(word)
-        for label in policy.commands:
-            first, *subcommand = label.split()
-            computed = (
-                word.startswith(("$", "`")) and subcommand and arguments[:1] == subcommand[:1]
-            )
-            fed = "xargs" in command.words[:at] and not arguments
-            if computed or (name == program(first) and (fed or _leads(subcommand, arguments))):
-                charge = _priced(label, command.words[at + 1 :], policy)
-                yield charge.but(plain=at == 0 and word == first)
-                return
-        if name in ("curl", "wget", "http", "https", "xh") and _posts(name, arguments):
-            yield from _to_host(" ".join(command.words), policy)
-            return
+        name, is_computed = program(words[at]), words[at].startswith(("$", "`"))
+        for label, first, subcommand in labels:
+            if name == programs[first] or (is_computed and subcommand and _names(first, line)):
+                arguments = words[at + 1 :]
+                open_ended = (
+                    is_fed and not is_computed and all(a.startswith("-") for a in arguments)
+                )
+                if open_ended or _leads(subcommand, arguments, not is_computed):
+                    return _priced(label, arguments, policy).but(
+                        plain=at == 0 and words[0] == first
+                    )
+        if name in CLIENTS:
+            return _api_charge(partial(command_posts, name, command, line), words, policy)
     code = inline_code(command)
-    if re.search(r"(?i)\bpost\b|\bdata=", code):
-        yield from _to_host(code, policy)
-    elif re.search(r"system|subprocess|exec|spawn|popen", code):
-        for label in policy.commands:
-            if re.search(r"\b" + r"\W+".join(map(re.escape, label.split())) + r"\b", code):
-                yield Charge(profile="", label=label, work={"command": code}, plain=False)
-                return
+    if code and re.search(r"system|subprocess|exec|spawn|popen", code):
+        for label, first, subcommand in labels:
+            pattern = r"\W+(--[\w-]+\W+)*".join(map(re.escape, [first, *subcommand]))
+            if not policy.commands[label].free and re.search(rf"\b{pattern}\b", code):
+                return Charge(profile="", label=label, work={"command": code}, plain=False)
+    return _api_charge(partial(code_posts, code), [code], policy)
 
 
-def _leads(subcommand: list[str], words: list[str]) -> bool:
+def _names(name: str, line: str) -> bool:
+    return bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w./-])", line))
+
+
+def _api_charge(posts_to: Callable[[str], bool], words: list[str], policy: Policy) -> Charge | None:
+    for name, profile in policy.servers.items():
+        for host in filter(posts_to, profile.hosts):
+            return Charge(profile=name, label=f"POST {host}", work={"command": words}, plain=False)
+    return None
+
+
+def _leads(subcommand: list[str], words: list[str], may_be_computed: bool) -> bool:
     """Say whether the words begin with the subcommand, stepping over flags and their values."""
     wanted, may_be_value = list(subcommand), False
     for word in words:
         if wanted and word == wanted[0]:
             wanted.pop(0)
         elif wanted and not word.startswith("-") and not may_be_value:
-            return word.startswith(("$", "`", "{}"))
+            return may_be_computed and word.startswith(("$", "`", "{}"))
         may_be_value = _takes_value(word)
     return not wanted
 
@@ -105,7 +118,8 @@ def _priced(label: str, words: list[str], policy: Policy) -> Charge:
     for at, word in enumerate(words):
         before, after = words[at - 1] if at else "", words[at + 1 : at + 2]
         is_flag = at < ended and (before in entry.preview or not _takes_value(before))
-        if is_flag and word in ("--help", *entry.preview) and after not in (["false"], ["0"]):
+        asks = word in ("--help", *entry.preview) or (word == "-h" and not after)
+        if is_flag and asks and after not in (["false"], ["0"]):
             preview = True
         elif is_flag and word == entry.cap:
             caps.append(read_amount(after[0]) if after else None)
@@ -121,27 +135,9 @@ def _priced(label: str, words: list[str], policy: Policy) -> Charge:
         profile=entry.server or "",
         label=label,
         work={"command": work},
-        preview=preview and not undone,
+        preview=entry.free or (preview and not undone),
+        free=entry.free,
         can_preview=entry.preview[0] if entry.preview else None,
         cap=cap,
         reserved=cap if entry.price_usd is None else max(micros(entry.price_usd), cap or 0),
     )
-
-
-def _posts(name: str, words: list[str]) -> bool:
-    if name in ("curl", "wget"):
-        is_get = "-G" in words or "--get" in words
-        return not is_get and any(re.fullmatch(_SENDS_DATA, word, re.S) for word in words)
-    return any(
-        word.upper() in ("POST", "PUT") or re.match(r"[\w.\[\]]+:?=(?!=)", word) for word in words
-    )
-
-
-def _to_host(text: str, policy: Policy) -> Iterator[Charge]:
-    computed = "$" in text and "://" not in text  # the URL is in a variable set nearby
-    for name, profile in policy.servers.items():
-        for host in profile.hosts:
-            if computed or host.lower() in text.lower():
-                label = "POST" if computed else f"POST {host}"
-                yield Charge(profile=name, label=label, work={"command": text}, plain=False)
-                return

@@ -1,6 +1,5 @@
 """Turning policy.toml into a whole policy, or into an error that names the key."""
 
-import difflib
 import json
 import re
 import sys
@@ -11,7 +10,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from spendgate_hook.errors import GateError
+from spendgate_hook.errors import GateError, nearest
 from spendgate_hook.policy import PROFILES
 from spendgate_hook.policy_schema import Policy, PolicyFile
 from spendgate_hook.record import Json
@@ -26,7 +25,7 @@ def compile_policy(source: bytes, path: str) -> Policy:
     except UnicodeDecodeError:
         raise GateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise GateError(f"{path} is not valid TOML: {error}.") from None
+        raise GateError(f"{path} is not valid TOML: {_syntax_fault(error)}") from None
     except ValidationError as error:
         raise GateError(f"{path}: " + " ".join(map(_describe, error.errors()))) from None
     for name, server in written.get("servers", {}).items():
@@ -36,6 +35,19 @@ def compile_policy(source: bytes, path: str) -> Policy:
     if policy.auto_approve.tools and not policy.auto_approve.max_usd:
         raise GateError(f"{path}: auto_approve.tools needs auto_approve.max_usd above 0.")
     return policy
+
+
+def _syntax_fault(error: tomllib.TOMLDecodeError) -> str:
+    text = re.sub(
+        r"\(('.*?'),?\)",
+        lambda keys: "[" + ".".join(re.findall(r"'(.*?)'", keys[1])) + "]",
+        str(error),
+    )
+    if "twice" in text:
+        return f"{text}. Put its keys under the first one."
+    if text.startswith("Invalid value"):
+        return f'{text}. Write text in "quotes", and dollars as a bare number.'
+    return f"{text}."
 
 
 def _with_profiles(written: Json) -> Policy:
@@ -65,14 +77,14 @@ def _describe(error: ErrorDetails) -> str:
         *table, name = map(str, error["loc"])
         # A right key in the wrong table is the commonest slip, so look in every table.
         places = {**_keys(PolicyFile, [], table), **_siblings(table)}
-        return (
-            f"Unknown key {key}; the nearest valid one is {places[_nearest(name, list(places))]}."
-        )
+        return f"Unknown key {key}; the nearest valid one is {places[nearest(name, list(places))]}."
     given = json.dumps(error["input"], default=str)
     text = f"{key} = {given}: {error['msg'][0].lower()}{error['msg'][1:]}"
+    if error["type"] == "string_pattern_mismatch":
+        text = f"{key} = {given}: should be a name, without wildcards"
     if error["type"] == "literal_error":
         choices = re.findall(r"'(\w+)'", error["ctx"]["expected"])
-        text += f'; the nearest valid one is "{_nearest(str(error["input"]), choices)}"'
+        text += f'; the nearest valid one is "{nearest(str(error["input"]), choices)}"'
     return f"{text}."
 
 
@@ -93,10 +105,6 @@ def _siblings(table: list[str]) -> dict[str, str]:
     for part in table:
         kind = get_args(kind)[1] if get_args(kind) else kind.model_fields[part].annotation
     return {name: ".".join([*table, name]) for name in kind.model_fields}
-
-
-def _nearest(word: str, choices: list[str]) -> str:
-    return difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0)[0]
 
 
 def _salvage(source: bytes) -> Policy:

@@ -77,6 +77,7 @@ class Server(Table):
 
 class Command(Table):
     server: Name | None = None
+    free: bool = False
     cap: Name | None = None
     preview: list[Name] = []
     price_usd: Usd | None = None

@@ -15,17 +15,21 @@ def _names(text: str) -> frozenset[str]:
 READERS = _names(
     "echo printf cat less more head tail grep egrep fgrep rg ag ls stat file wc diff cmp jq test"
     " [ [[ cd pushd which type whereis man du df realpath readlink dirname basename sha256sum"
-    " md5sum cut tr nl tree git gh for case"
+    " md5sum bat printenv cut tr nl tree git gh for case"
 )
 # Do not run their arguments. Any other program might: there is no end to wrappers.
 _INERT = READERS | _names("mkdir touch rm mv cp ln tee sed awk sort chmod")
 _SHELLS = _names("sh bash zsh dash ksh fish ash source .")
 _RUN_STRINGS = _SHELLS | _names(
-    "eval env npx npm pnpm watch ssh su script tmux screen parallel trap alias flock concurrently"
+    "eval env watch ssh su sudo script tmux screen parallel trap alias flock concurrently"
+    " nix-shell hyperfine"
 )
+_PACKAGE_RUNNERS = _names("npx npm pnpm yarn")  # run a string only after one of the next
+_STRING_FLAGS = ("-c", "--call", "exec")
+_PLACE_FLAGS = _names("--directory --project --filter --prefix --cwd --dir --workspace --name -C")
 _REPEATERS = _names("for while until select function xargs parallel watch find retry entr")
 _KEYWORDS = _names("! { } if then elif else do while until time")
-_INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|perl|ruby|php")
+_INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|perl|ruby|php|awk|uv")
 
 
 def program(word: str) -> str:
@@ -49,8 +53,11 @@ def starts(command: Command) -> list[int]:
     first = len(command.words) - len(own_words(command))
     found = []
     for at in range(first, len(command.words)):
+        flag = command.words[at - 1] if at > first else ""
+        if flag in _PLACE_FLAGS or (flag == "-p" and "compose" in command.words[:2]):
+            continue  # a folder or project that happens to share a program's name
         found.append(at)
-        is_value = at > first and command.words[at - 1].startswith("-")
+        is_value = flag.startswith("-")
         if program(command.words[at]) in _INERT and not is_value and not _is_find(command, first):
             break
     return found
@@ -79,12 +86,7 @@ def unfold(text: str, depth: int = 0) -> Script:
     script = Script(text)
     commands = list(script.commands) if depth < 8 else []
     written = {program(path) for command in commands for path in command.writes}
-    handed = [
-        string
-        for command in commands
-        if _programs(command) & _RUN_STRINGS
-        for string in _strings(command)
-    ]
+    handed = [string for command in commands for string in _handed(command)]
     if any(_runs_other_text(command, written) for command in commands):
         handed += [
             string.replace("\\n", "\n") for command in commands for string in _echoed(command)
@@ -98,9 +100,19 @@ def unfold(text: str, depth: int = 0) -> Script:
     return script
 
 
+def _handed(command: Command) -> list[str]:
+    names, words = _programs(command), command.words
+    if names & _RUN_STRINGS:
+        return _strings(command)
+    called = [word for at, word in enumerate(words) if words[at - 1] in _STRING_FLAGS]
+    return called if names & _PACKAGE_RUNNERS else []
+
+
 def _strings(command: Command) -> list[str]:
     words = command.words
-    quoted = [word for at, word in enumerate(words) if " " in word or words[at - 1] == "-c"]
+    quoted = [
+        word for at, word in enumerate(words) if " " in word or words[at - 1] in ("-c", "-qc")
+    ]
     return quoted + command.feed
 
 
@@ -113,7 +125,8 @@ def _echoed(command: Command) -> list[str]:
 def _runs_other_text(command: Command, written: set[str]) -> bool:
     """Say whether it runs what a pipe, a variable or a file just written brings to it."""
     words, names = own_words(command), _programs(command)
-    if words[:1] == ["eval"] or names & written:
+    run = names if names & _SHELLS else {program(word) for word in words[:1]}
+    if words[:1] == ["eval"] or run & written:
         return True
     last = words[-1] if words else ""
     reads_input = program(last) in _SHELLS - {"."} or last.startswith(("-", "/dev/stdin", "<("))

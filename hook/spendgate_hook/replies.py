@@ -32,8 +32,8 @@ def read_reply(event: Event, paths: Replies) -> Reply:
 
     job, error = first(paths.job), first(paths.error)
     bill, refunded = amount("billed"), amount("refunded")
-    # A refund beside a success is the unused part of a reservation, and not off the bill.
-    if first(paths.status) in paths.failed_statuses and refunded and refunded >= (bill or 0):
+    # Any other refund may be the unused part of a reservation, and so is not off the bill.
+    if first(paths.status) in paths.failed_statuses and refunded and bill in (None, refunded):
         bill = 0
     is_id = type(job) in (str, int) and 0 < len(str(job)) <= 200 and "://" not in str(job)
     return Reply(

@@ -23,6 +23,10 @@ class Grant(Record):
     amount_left: int
     expires: int
 
+    def covers(self, tool: str, label: str, units: int, amount: int) -> bool:
+        fits = units <= self.calls_left and amount <= self.amount_left
+        return fits and self.tool in (None, tool, label)
+
 
 class Usage(Record):
     """Where a session stands."""
@@ -77,8 +81,7 @@ def decide(
     if charge.doubt is None and charge.reserved is not None:
         names = (tool, charge.label)
         for grant in usage.grants:
-            fits = charge.units <= grant.calls_left and charge.reserved <= grant.amount_left
-            if fits and grant.tool in (None, *names):
+            if grant.covers(*names, charge.units, charge.reserved):
                 return Ruling(outcome="approved", cause="grant", decided_by=f"grant:{grant.id}")
         auto = policy.auto_approve
         if charge.reserved <= micros(auto.max_usd) and any(name in auto.tools for name in names):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import closing
 
-from spendgate_hook.call import Call, call_id, fingerprint, stored
+from spendgate_hook.call import Call, call_id, fingerprint, new_call, stored
 from spendgate_hook.charge import Charge
 from spendgate_hook.event import Event
 from spendgate_hook.gate import Gate
@@ -13,6 +13,7 @@ from spendgate_hook.home import Home
 from spendgate_hook.ledger import Ledger
 from spendgate_hook.record import Json
 from spendgate_hook.replies import Reply
+from spendgate_hook.rules import denial
 from spendgate_hook.values import digest
 
 TYPE_CHECKING = False
@@ -39,6 +40,15 @@ def settle(
 ) -> None:
     with closing(Gate(home).ledger) as ledger, ledger.transaction():
         call = ledger.call(call_id(event)) if charge else None
+        if (
+            charge
+            and not charge.preview
+            and not call
+            and event.name == "PostToolUse"
+            and event.use_id
+        ):
+            unseen = denial("error", "fault", "It never came to the gate as a paid call.")
+            call = ledger.add(new_call(event, charge, policy).but(**vars(unseen)))
         if charge and call:
             _note_sending(ledger, call, event, charge, reply, policy)
         elif charge and charge.preview and reply.quote is not None:
@@ -67,9 +77,10 @@ def _note_sending(
         }
     if reply.job:
         owner = _owner(ledger, call.profile, reply.job)
-        fields["job"] = reply.job
-        if owner and owner.id != call.id and _is_single(call.but(**fields)):
-            fields["billed"] = 0  # the server replayed a job that is already counted
+        if owner is None or owner.id == call.id:
+            fields["job"] = reply.job
+        elif owner.label == call.label and call.doubt != "tool" and _is_single(call.but(**fields)):
+            fields |= {"job": reply.job, "billed": 0}  # a replay of a job that is already counted
     elif reply.refusal and _is_single(call.but(**fields)):
         fields["billed"] = 0
     if any(getattr(call, name) != value for name, value in fields.items()):

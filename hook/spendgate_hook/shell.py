@@ -72,6 +72,8 @@ class Script:
             command.feed.append(target)
         elif operator.startswith("<<"):
             self._documents.append((command, target, self._text[start : self._at] == target))
+        elif operator == "<":
+            command.feed.append("")  # some file
         elif ">" in operator and not re.fullmatch(r"\d+|-|/dev/null", target):
             command.writes.append(target)
 

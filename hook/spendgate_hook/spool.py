@@ -14,9 +14,10 @@ import stat
 from contextlib import suppress
 
 from spendgate_hook.call import Call
+from spendgate_hook.errors import GateError
 from spendgate_hook.home import Home, read, remove
 from spendgate_hook.record import Json
-from spendgate_hook.values import digest, parse
+from spendgate_hook.values import dig, digest, parse, peek
 
 CONSOLE = "console"  # the pipe that open consoles hold
 
@@ -68,18 +69,24 @@ class Spool:
         """Return a waiting call's real arguments, only if they are the ones on record."""
         return _checked(self.request(call.id), call.digest)
 
-    def leave_edit(self, call: Call, arguments: Json) -> None:
-        """Hand changed arguments to the hook. The ledger only keeps them masked."""
-        self.home.write(
-            f"{self.home.run}/{call.id}.edit", json.dumps({"arguments": arguments}).encode()
-        )
+    def hand_over(self, call: Call, **real: object) -> None:
+        """Give the hook changed arguments or a message, which the ledger only keeps masked."""
+        self.home.write(self._handed(call.id), json.dumps(real).encode())
+
+    def _handed(self, call_id: str) -> str:
+        return f"{self.home.run}/{call_id}.edit"
 
     def edit(self, call: Call) -> Json | None:
-        return _checked(f"{self.home.run}/{call.id}.edit", call.approved_digest)
+        return _checked(self._handed(call.id), call.approved_digest)
+
+    def message(self, call: Call) -> str | None:
+        message = dig(peek(self._handed(call.id)), "message") if call.reason else None
+        return message if isinstance(message, str) else None
 
     def leave_denial(self, call: Call) -> None:
-        """Keep a denial that the ledger could not take, until it can."""
-        self.home.write(f"{self.home.run}/{call.id}.denial", json.dumps(vars(call)).encode())
+        """Keep a denial that the ledger could not take, if there is anywhere left to write."""
+        with suppress(OSError, GateError):
+            self.home.write(f"{self.home.run}/{call.id}.denial", json.dumps(vars(call)).encode())
 
     def leftovers(self) -> dict[str, list[str]]:
         """Map call ids to their files in the run folder."""
@@ -95,7 +102,7 @@ class Spool:
         if not self.is_held(call_id):
             for path in (
                 self.request(call_id),
-                f"{self.home.run}/{call_id}.edit",
+                self._handed(call_id),
                 self.pipe(call_id),
             ):
                 remove(path)

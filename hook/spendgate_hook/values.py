@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 
+from spendgate_hook.errors import GateError
+from spendgate_hook.home import read
 from spendgate_hook.record import Json
 
 TYPE_CHECKING = False
@@ -25,6 +28,14 @@ def _number(text: str) -> float | str:
     if number - number != 0:
         return text
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def peek(path: str | os.PathLike[str]) -> object:
+    """Read a JSON file that may be missing or broken; the doctor reports on those."""
+    try:
+        return json.loads(read(os.fspath(path)) or b"")
+    except (OSError, ValueError):
+        return None
 
 
 def storable(text: str) -> str:
@@ -51,13 +62,15 @@ def dig(value: object, path: str | None) -> Any:
     return value
 
 
-def put(arguments: Json, path: str, value: object) -> Json:
-    """Return a copy with one dotted path set."""
+def put(holder: Any, path: str, value: object) -> Any:
+    """Return a copy with one dotted path set. A number in the path picks from a list."""
     key, _, rest = path.partition(".")
-    if rest:
-        inner = arguments.get(key)
-        value = put(inner if isinstance(inner, dict) else {}, rest, value)
-    return {**arguments, key: value}
+    if isinstance(holder, dict):
+        return {**holder, key: put(holder.get(key, {}), rest, value) if rest else value}
+    if not (isinstance(holder, list) and key.isdecimal() and int(key) < len(holder)):
+        raise GateError(f"There is no place for {key} in the arguments.")
+    at = int(key)
+    return [*holder[:at], put(holder[at], rest, value) if rest else value, *holder[at + 1 :]]
 
 
 def without(arguments: Json, path: str | None) -> Json:

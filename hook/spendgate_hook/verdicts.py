@@ -7,6 +7,7 @@ import json
 from spendgate_hook.answer import Answer, ask, deny, deny_for_fault
 from spendgate_hook.call import GUARD, Call
 from spendgate_hook.money import dollars
+from spendgate_hook.record import Json
 from spendgate_hook.rules import Usage, limits
 
 TYPE_CHECKING = False
@@ -48,13 +49,16 @@ def not_approved(call: Call) -> Answer:
     return deny(text, stop=bool(call.stop))
 
 
-def approval_context(call: Call, policy: Policy, usage: Usage | None) -> str | None:
+def approval_context(
+    asked: Json, approved: Json, policy: Policy, usage: Usage | None
+) -> str | None:
     """Say what the operator changed and what budget is left, if there is either."""
     notes = []
-    if call.approved_arguments:
-        asked, approved = json.loads(call.arguments), json.loads(call.approved_arguments)
+    if approved != asked:
         changes = [
-            f"{name} is now {json.dumps(approved[name])}" if name in approved else f"{name} removed"
+            f"{name} is now {json.dumps(approved[name])[:4000]}"
+            if name in approved
+            else f"{name} removed"
             for name in {**asked, **approved}
             if asked.get(name, ...) != approved.get(name, ...)
         ]

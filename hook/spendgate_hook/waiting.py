@@ -11,7 +11,7 @@ from contextlib import suppress
 from spendgate_hook.call import Call, now_ms
 from spendgate_hook.errors import GateError
 from spendgate_hook.gate import TIMEOUT, WITHDRAWN, Gate
-from spendgate_hook.main import ANSWER_FD, PARENT
+from spendgate_hook.installation import ANSWER_FD, SHELL_PID
 from spendgate_hook.record import Json
 
 TYPE_CHECKING = False
@@ -44,7 +44,7 @@ def wait(gate: Gate, call: Call, arguments: Json, pipe: int, announce: Policy | 
         waited_ms = max(now_ms() - call.time, (time.monotonic() - began_s) * 1000)
         left_ms = (call.expires or 0) - call.time - waited_ms
         ready = {fd for fd, _ in events.poll(max(0, min(left_ms + 1, RECHECK_MS)))}
-        gone = bool(ready - {pipe}) or os.getppid() != PARENT
+        gone = bool(ready - {pipe}) or os.getppid() != SHELL_PID
         if gone or left_ms <= 0:
             with gate.ledger.transaction():
                 latest = _reread(gate, call)

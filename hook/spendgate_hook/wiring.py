@@ -8,7 +8,7 @@ from shlex import quote
 
 from spendgate_hook.event import FILE_TOOLS, SHELL_TOOLS
 from spendgate_hook.home import MARKER, Home
-from spendgate_hook.main import GO_ON, REFUSED, Hook
+from spendgate_hook.installation import GO_ON, REFUSED, Hook
 from spendgate_hook.record import Json
 from spendgate_hook.values import dig
 
@@ -40,7 +40,7 @@ def _launch(hook: Hook, python: str) -> str:
     arguments = f"{_home_word(hook)} {hook.scope} {'backstop' if hook.backstop else 'no-backstop'}"
     if hook.scope == "project":
         unset = "unset PYTHONPATH PYTHONHOME PYTHONINSPECT"
-        return f'{unset}; PATH="$PATH:$HOME/.local/bin" spendgate hook {arguments}'
+        return f'{unset}; PATH="$HOME/.local/bin:$PATH" spendgate hook {arguments}'
     return f"{quote(python)} -I -c '{_SIGNATURES[0]}; run()' {arguments}"
 
 
@@ -117,12 +117,31 @@ def missing_rules(settings: object) -> list[str]:
     ]
 
 
+def switches_off(settings: object) -> list[str]:
+    """Return the keys by which a settings file switches hooks off."""
+    names = ("disableAllHooks", "env.CLAUDE_CODE_SIMPLE")
+    return [name for name in names if dig(settings, name) not in (None, False, "", "0")]
+
+
+def shadows(settings: object, originals: dict[str, list[Json]]) -> bool:
+    """Say whether it holds an altered copy of a hook. Of two twins, only the project's runs."""
+    entries = originals.get("PreToolUse", [])
+    commands = {handler["command"] for entry in entries for handler in entry["hooks"]}
+    return any(
+        copy not in entries and any(handler["command"] in commands for handler in copy["hooks"])
+        for copy in our_entries(settings).get("PreToolUse", [])
+    )
+
+
 def gate_parts(text: str) -> object:
     """Return all that bears on the gate in a settings file, to compare before and after."""
     try:
         settings = json.loads(text)
     except ValueError:
         settings = {}
-    switches = [bool(dig(settings, name)) for name in ("disableAllHooks", "env.CLAUDE_CODE_SIMPLE")]
-    own = (dig(settings, RECEIPT), dig(settings, f"env.{MARKER}"))
-    return our_entries(settings), missing_rules(settings), own, switches
+    own = (
+        dig(settings, RECEIPT),
+        dig(settings, f"env.{MARKER}"),
+        dig(settings, "env.SPENDGATE_HOME"),
+    )
+    return our_entries(settings), missing_rules(settings), own, switches_off(settings)

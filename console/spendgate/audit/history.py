@@ -28,12 +28,12 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 def start_of(text: str, days_on: int = 0) -> int:
     """Read 2h, yesterday, a date, or a date and time."""
     if ago := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])(?:in)?", text):
-        return now_ms() - round(float(ago[1]) * _SECONDS[ago[2]] * 1000)
+        return max(0, now_ms() - round(float(ago[1]) * _SECONDS[ago[2]] * 1000))
     named = {"today": date.today(), "yesterday": date.today() - timedelta(1)}
     written = str(named.get(text.lower(), text))
     try:
         moment = datetime.fromisoformat(written) + timedelta(days_on if len(written) <= 10 else 0)
-        return round(moment.timestamp() * 1000)
+        return max(0, min(round(moment.timestamp() * 1000), 10**14))
     except (ValueError, OverflowError):
         raise ValueError(
             f"{text!r} is not a time such as 2h, 7d, yesterday or 2027-01-31."

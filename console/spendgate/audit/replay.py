@@ -54,7 +54,9 @@ def replay_history(ledger: Ledger, draft: Policy) -> Iterator[Change]:
             usage = Usage(
                 session=session, day=day, month=month, raised=raised.get(call.session_id, {})
             )
-            charge = classify(call.tool, json.loads(call.arguments), draft)
+            charge = classify(
+                call.tool, json.loads(call.arguments), draft, (call.profile, call.label)
+            )
             would, reason = "passes unchecked", None
             if charge and not charge.preview:
                 ruling = decide(call.tool, charge, draft, usage)

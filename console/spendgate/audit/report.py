@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 
-from spendgate import describe
+from spendgate import describe, exports
 from spendgate.audit.history import Filter
 from spendgate_hook.call import GUARD, Call
 from spendgate_hook.ledger import Ledger
@@ -55,6 +55,8 @@ class Report:
     denied: Sum = field(default_factory=Sum)
     attempts: int = 0
     flagged: int = 0
+    overbilled: int = 0
+    handed_over: int = 0
     uncapped: int = 0  # approved with neither cap nor bill
     days: defaultdict[str, Sum] = field(default_factory=_sums)
     projects: defaultdict[str, Sum] = field(default_factory=_sums)
@@ -81,13 +83,15 @@ class Report:
             return [{key: name, **total.json()} for name, total in sums]
 
         return {
-            "since": describe.rfc3339(self.wanted.since),
-            "until": describe.rfc3339(self.wanted.until),
+            "since": exports.rfc3339(self.wanted.since),
+            "until": exports.rfc3339(self.wanted.until),
             "approved": self.approved.json(),
             "denied": {"calls": self.denied.calls, "caps_usd": to_usd(self.denied.caps)},
             "denials_by_cause": {cause: total.calls for cause, total in self.causes.items()},
             "attempts": self.attempts,
             "flagged": self.flagged,
+            "billed_above_cap": self.overbilled,
+            "handed_over": self.handed_over,
             "unknown_cost": self.uncapped,
             "time_to_answer_s": {name: ms / 1000 for name, ms in self.waits_ms.items()},
             "by_day": table("day", sorted(self.days.items())),
@@ -95,8 +99,8 @@ class Report:
             "by_session": table("session_id", ranked(self.sessions)),
             "by_tool": table("tool", ranked(self.tools)),
             "by_approver": table("decided_by", ranked(self.approvers)),
-            "largest": [describe.call_json(call) for call in self.largest],
-            "caps_far_above_bills": [describe.call_json(call) for call in self.loose],
+            "largest": [exports.call_json(call) for call in self.largest],
+            "caps_far_above_bills": [exports.call_json(call) for call in self.loose],
         }
 
 
@@ -119,9 +123,12 @@ def build_report(ledger: Ledger, wanted: Filter) -> Report:
     ledger.db.execute("BEGIN")
     with ledger.db:
         groups = "day, label, outcome, cause, decided_by, flag"
-        uncapped = "count(*) FILTER (WHERE reserved IS NULL AND billed IS NULL)"
+        oddities = (
+            "count(*) FILTER (WHERE reserved IS NULL AND billed IS NULL), "
+            f"count(*) FILTER (WHERE billed > reserved + {describe.CENT})"
+        )
         for row in select(
-            f"{groups}, {uncapped}, {_SUMS}", f"{source('by_day', '1')} GROUP BY {groups}"
+            f"{groups}, {oddities}, {_SUMS}", f"{source('by_day', '1')} GROUP BY {groups}"
         ):
             _tally(report, *row)
         groups = "session_id, project"
@@ -160,12 +167,13 @@ def _tally(
     who: str,
     flag: str | None,
     uncapped: int,
+    overbilled: int,
     *sums: Any,
 ) -> None:
     if who == GUARD:
         report.attempts += sums[0]
     elif outcome in ("approved", "handed_over") or flag:
-        approver = {"grant": "grants", "no_console": "Claude Code's prompt"}.get(cause, who)
+        approver = {"grant": "grants", "no_console": "handed over"}.get(cause, who)
         if flag == "unapproved":
             approver = "nobody"
         for total in (
@@ -176,6 +184,8 @@ def _tally(
         ):
             total.add(*sums)
         report.uncapped += uncapped
+        report.overbilled += overbilled
+        report.handed_over += sums[0] if outcome == "handed_over" else 0
         report.flagged += sums[0] if flag else 0
     elif outcome == "denied":
         report.denied.add(*sums)

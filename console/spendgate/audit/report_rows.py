@@ -20,18 +20,22 @@ def period(report: Report) -> str:
 
 def summary(report: Report) -> dict[str, str]:
     spent, causes = report.approved, sorted(report.causes.items(), key=lambda item: -item[1].calls)
-    by_cause = ", ".join(f"{total.calls:,} {cause.replace('_', ' ')}" for cause, total in causes)
+    by_cause = ", ".join(f"{cause.replace('_', ' ')} {total.calls:,}" for cause, total in causes)
     unknown = f", plus {plural(report.uncapped, 'call')} of unknown cost" if report.uncapped else ""
     closed_caps, denied = spent.caps - spent.open_caps, report.denied
     lines = {
-        "Approved": f"{plural(spent.calls, 'call')} with caps of {dollars(spent.caps)}",
+        "Approved": f"{plural(spent.calls, 'call')} with caps of {dollars(spent.caps)}"
+        + (f", counting {report.handed_over:,} handed over" if report.handed_over else ""),
         "Billed": f"{dollars(spent.billed)} against caps of {dollars(closed_caps)}",
         "No bill yet": f"caps of {dollars(spent.open_caps)}{unknown}",
         "Denied": f"{plural(denied.calls, 'call')} with caps of {dollars(denied.caps)}"
-        + (f": {by_cause}" if causes else ""),
+        + (f" ({by_cause})" if causes else ""),
         "Answered in": ", ".join(
             f"{span_of_time(ms)} {name}" for name, ms in report.waits_ms.items()
         ),
+        "Overbilled": f"{plural(report.overbilled, 'call')} above the cap"
+        if report.overbilled
+        else "",
         "Attempts": f"{report.attempts:,} on the gate" if report.attempts else "",
         "Flagged": f"{plural(report.flagged, 'call')} did not run as decided"
         if report.flagged
@@ -56,7 +60,11 @@ def rows(report: Report, width: int) -> Iterator[Row]:
     yield [("Spending", "heading"), (f"  {period(report)}", "dim")]
     for label, text in summary(report).items():
         yield from labelled(
-            label, text, "alarm" if label in ("Attempts", "Flagged") else "", 13, width
+            label,
+            text,
+            "alarm" if label in ("Overbilled", "Attempts", "Flagged") else "",
+            13,
+            width,
         )
     if not report.approved.calls:
         return
@@ -71,11 +79,12 @@ def rows(report: Report, width: int) -> Iterator[Row]:
         ],
     )
     yield from _plot(report, width)
+    names = 19 if width < 90 else 30
     for heading, (sums, name_of) in breakdowns(report).items():
         yield from (
             [],
             [
-                (pad(heading, 19), "heading"),
+                (pad(heading, names), "heading"),
                 (f"{'calls':>8}{'billed':>13}{'open caps':>13}", "dim"),
             ],
         )
@@ -87,9 +96,9 @@ def rows(report: Report, width: int) -> Iterator[Row]:
                 f"{total.calls:>8,} {dollars(total.billed):>12} {dollars(total.open_caps):>12} "
             )
             yield [
-                (pad(name_of(name), 19), ""),
+                (pad(name_of(name), names), ""),
                 (figures, ""),
-                *bar(parts, max(0, width - 19 - len(figures)), " "),
+                *bar(parts, max(0, width - names - len(figures)), " "),
             ]
         if len(sums) > TOP:
             yield [(f"and {len(sums) - TOP:,} more", "dim")]

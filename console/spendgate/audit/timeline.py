@@ -58,6 +58,7 @@ def rows(call: Call, story: list[Step], width: int) -> Iterator[Row]:
         "job": call.job,
         "decided by": call.decided_by,
         "waited": call.waited_ms is not None and span_of_time(call.waited_ms),
+        "warning": describe.warning(call),
         "reason": call.reason,
         "sha256": call.approved_digest,
     }

@@ -43,12 +43,12 @@ def verify_ledger(
     with closing(Ledger(path)) as ledger:
         ledger.db.text_factory = lambda data: data.decode(errors="replace")
         ledger.db.execute("BEGIN")  # one snapshot, whatever is written meanwhile
-        result, seen = Result(0, "0" * 64), wanted in ("", "0" * 64)
+        result, seen = Result(0, "0" * 64), not wanted.strip("0")
         try:
             records = progress(ledger.db.execute(RECORDS), lambda: last_record(ledger), "Records")
             last = None
             for last in chain(records):
-                seen = seen or (len(wanted) >= 12 and last[-1].hex().startswith(wanted))
+                seen = seen or last[-1].hex().startswith(wanted)
             result = Result(last[0], last[-1].hex()) if last else result
             _check_calls(ledger, progress)
             if not seen:

@@ -2,19 +2,21 @@
 
 import csv
 import json
+import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from spendgate import describe
+from spendgate import describe, exports
 from spendgate.audit import history, timeline
 from spendgate.commands.options import json_option
 from spendgate.commands.output import print_json, print_rows, say, width, with_progress
 from spendgate.lookup import find_call, look
-from spendgate.text import plural, visible
+from spendgate.table import Table
+from spendgate.text import Row, plural, visible
 from spendgate_hook.call import Call
 from spendgate_hook.home import Home
 from spendgate_hook.record import Json
@@ -47,8 +49,8 @@ def filter_options(command: F) -> F:
 @filter_options
 @click.option("--outcome", type=click.Choice(history.OUTCOMES))
 @click.option("--cause", type=click.Choice(history.CAUSES))
-@click.option("--search", metavar="TEXT", help="The same as giving TEXT.")
-@click.option("-n", "--last", type=click.IntRange(1), metavar="N", help="Only the last N.")
+@click.option("--search", metavar="TEXT", help="Search for just this text.")
+@click.option("-n", "--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the last N.")
 @click.option("-f", "--follow", is_flag=True, help="Go on printing calls as they change.")
 @click.option("--events", is_flag=True, help="Grants, pauses and other changes instead of calls.")
 @json_option
@@ -68,53 +70,58 @@ def log(
 ) -> None:
     """List paid calls and their verdicts, oldest first.
 
-    TEXT is searched for in arguments, messages, names and ids.
+    TEXT is searched for in arguments, messages, names and ids. It may also hold filters as the
+    console takes them, such as outcome:denied.
     """
     if as_json and as_csv:
         raise click.UsageError("Choose --json or --csv.")
-    if events and follow:
-        raise click.UsageError("--follow follows calls, not --events.")
-    gate = look(home)
-    wanted = history.Filter(text=" ".join([*words, search or ""]).strip(), **filters)
+    try:
+        wanted = history.Filter.parse(" ".join(words))
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    filters["text"] = search
+    wanted = wanted._replace(**{name: v for name, v in filters.items() if v is not None})
+    if events and (follow or any((wanted.project, wanted.tool, wanted.outcome, wanted.cause))):
+        raise click.UsageError("--events takes only TEXT, --since, --until, --session and -n.")
+    ledger = look(home).ledger
     if events:
-        entries = history.events(gate.ledger, wanted)[-(last or 0) :]
+        entries = history.events(ledger, wanted)[-(last or 0) :]
         if as_json or as_csv:
-            (_print_csv if as_csv else print_json)(map(describe.event_json, entries))
+            _export(map(exports.event_json, entries), as_csv, exports.EVENT_FIELDS)
         else:
-            print_rows(
-                row for entry in entries for row in describe.event_rows(entry, max(width(), 60))
-            )
+            print_rows(row for entry in entries for row in describe.event_rows(entry, width()))
         return
     calls: Iterable[Call]
     if follow:
         calls = history.follow(home, wanted, last, sys.stdout.flush)
     else:
-        calls = history.oldest_first(gate.ledger, wanted, last)
+        calls = history.oldest_first(ledger, wanted, last)
         if not sys.stdout.isatty() and not last and wanted == history.Filter():
-            calls = with_progress(calls, lambda: history.count(gate.ledger), "Exporting")
+            calls = with_progress(calls, lambda: history.count(ledger), "Exporting")
     if as_json or as_csv:
-        (_print_csv if as_csv else print_json)(map(describe.call_json, calls))
+        _export(map(exports.call_json, calls), as_csv, exports.CALL_FIELDS)
     else:
-        _print_table(calls)
+        print_rows(_table(calls), clip=True)
 
 
-def _print_table(calls: Iterable[Call]) -> None:
-    columns, empty = width(), True
-    times = "%Y-%m-%d %H:%M:%S" if columns >= 130 else "%m-%d %H:%M"
+def _table(calls: Iterable[Call]) -> Iterator[Row]:
+    table, is_empty = Table(width(), ids=True), True
     for call in calls:
-        shown = [None, call] if empty else [call]
-        print_rows([describe.table_row(c, columns, times, ids=True) for c in shown], clip=True)
-        empty = False
-    if empty:
+        if is_empty:
+            yield table.heading()
+        yield table.row(call)
+        is_empty = False
+    if is_empty:
         click.echo("No calls on record match.", err=True)
 
 
-def _print_csv(objects: Iterable[Json]) -> None:
-    writer = csv.writer(sys.stdout)
-    for number, value in enumerate(objects):
-        if number == 0:
-            writer.writerow(value)
-        writer.writerow([_cell(field) for field in value.values()])
+def _export(objects: Iterable[Json], as_csv: bool, fields: list[str]) -> None:
+    if as_csv:
+        writer = csv.writer(sys.stdout)
+        writer.writerow(fields)
+        writer.writerows(map(_cell, value.values()) for value in objects)
+    else:
+        print_json(objects)
 
 
 def _cell(value: object) -> object:
@@ -140,8 +147,8 @@ def show(home: Home, call_id: str, as_json: bool) -> None:
     call = find_call(ledger, call_id)
     steps = timeline.steps(ledger, call)
     if as_json:
-        story = [{"time": describe.rfc3339(time), "text": text} for time, text in steps]
-        print_json([{**describe.call_json(call), "timeline": story}])
+        story = [{"time": exports.rfc3339(time), "text": text} for time, text in steps]
+        print_json([{**exports.call_json(call), "timeline": story}])
     else:
         print_rows(timeline.rows(call, steps, width()))
 
@@ -183,6 +190,8 @@ def verify(ctx: click.Context, head: str | None, as_json: bool) -> None:
     """Check that the record is whole, and print its head hash."""
     from spendgate.audit.verify import verify_ledger
 
+    if head is not None and not re.fullmatch(r"[0-9a-fA-F]{12,64}", head):
+        raise click.BadParameter("give the hash, or its first 12 digits.", param_hint="--head")
     ctx.obj.require()
     look(ctx.obj).ledger.close()
     result = verify_ledger(ctx.obj.ledger, head, with_progress)

@@ -6,14 +6,14 @@ from typing import BinaryIO
 
 import click
 
-from spendgate import describe
+from spendgate import describe, exports
 from spendgate.commands.options import json_option
 from spendgate.commands.output import print_json, print_rows, say, width
 from spendgate.desk import open_desk
 from spendgate.lookup import look
 from spendgate.text import labelled, pad, plural
 from spendgate_hook import policy as policies
-from spendgate_hook.classify import classify, split_tool
+from spendgate_hook.classify import classify, locate, split_tool
 from spendgate_hook.errors import GateError
 from spendgate_hook.event import MAX_BYTES, Event, read_event
 from spendgate_hook.guard import attempt
@@ -73,8 +73,15 @@ def _without_unset(table: dict[str, object]) -> dict[str, object]:
 @click.pass_obj
 def check(home: Home, file: Path | None, as_json: bool) -> None:
     """Check the policy, or another FILE."""
-    _load(home, file)
-    say(as_json, {"ok": True, "file": str(file or home.policy)}, f"{file or home.policy} is valid.")
+    from spendgate.setup.doctor import likely_slips
+
+    slips = list(likely_slips(_load(home, file)))
+    say(
+        as_json,
+        {"ok": True, "file": str(file or home.policy), "warnings": slips},
+        f"{file or home.policy} is valid.",
+        *slips,
+    )
 
 
 @policy.command()
@@ -95,10 +102,11 @@ def _explain(event: Event, home: Home) -> tuple[str, str, str]:
     if what := attempt(event, home):
         return "denied", "rule:guard", f"It tries to {what}."
     in_force = policies.load(home)
-    charge = classify(event.tool, event.arguments, in_force, event.server)
-    if charge is None and (gated := split_tool(event.tool, in_force, event.server)):
-        return "passes", "free", f"servers.{gated[0]}.free lists it."
-    if charge is None:
+    place = locate(event, in_force)
+    charge = classify(event.tool, event.arguments, in_force, place)
+    if charge is None and place:
+        return "passes", "free", f"servers.{place[0]}.free lists it."
+    if charge is None or charge.free:
         return "passes", "not gated", "It belongs to no gated server or command."
     if charge.preview:
         return "passes", "preview", "A dry run only asks the price."
@@ -123,7 +131,7 @@ def replay(home: Home, draft: Path, as_json: bool) -> None:
     for call, was, would, reason in replay_history(look(home).ledger, _load(home, draft)):
         count += 1
         if as_json:
-            print_json([{**describe.call_json(call), "was": was, "would_be": would, "why": reason}])
+            print_json([{**exports.call_json(call), "was": was, "would_be": would, "why": reason}])
             continue
         name = f"{describe.short(call.id)}  {call.day}  {pad(call.label, 22)}"
         print_rows([[(name, ""), (was, "dim"), (" → ", "dim"), (would, "strong")]])
@@ -143,11 +151,12 @@ def classify_(home: Home, tool: str, kind: str, as_json: bool) -> None:
     found = split_tool(tool, _load(home))
     if found is None:
         raise GateError(
-            f"{tool} is not the full name of a gated server's tool, such as mcp__sume__{tool}."
+            f"{tool} is no gated server's tool. Give a name like mcp__sume__video_inspect."
         )
     desk.class_tool(*found, kind)
     say(
         as_json,
         {"server": found[0], "tool": found[1], "kind": kind},
         f"{found[1]} is now {kind}, in {home.policy}",
+        *(["Its calls pass unasked, and are not on record."] if kind == "free" else []),
     )

@@ -1,8 +1,11 @@
 """The queue, without the console."""
 
+from difflib import get_close_matches
+
 import click
 
-from spendgate import card_rows, describe
+from spendgate import card_rows, describe, exports
+from spendgate.arguments import differences, leaves
 from spendgate.card import Card, real_arguments
 from spendgate.commands.options import json_option
 from spendgate.commands.output import print_json, print_rows, say, width
@@ -11,7 +14,9 @@ from spendgate.lookup import find_call, look
 from spendgate.text import usd
 from spendgate_hook import policy as policies
 from spendgate_hook.call import Call
+from spendgate_hook.errors import GateError
 from spendgate_hook.home import Home
+from spendgate_hook.record import Json
 from spendgate_hook.values import parse, put
 
 
@@ -63,24 +68,34 @@ def approve(
     """Let a waiting call through. ID may be shortened."""
     desk = open_desk(home, "run `spendgate approve`")
     call = find_call(desk.ledger, call_id, waiting_first=True)
-    changed = None
+    asked = changed = None
     if (settings or cap is not None) and call.outcome == "waiting":
-        changed = desk.arguments(call)
+        asked = changed = desk.arguments(call)
         for setting in settings:
-            changed = put(changed, *_read_setting(setting))
+            changed = _set(changed, setting)
         if cap is not None:
             changed = desk.with_cap(call, changed, cap)
-    _report("Approved", desk.approve(call.id, changed), as_json)
+    changes = differences(asked or {}, changed or {})
+    _report("Approved", desk.approve(call.id, changed), as_json, *(f"  {c}" for c in changes))
 
 
-def _read_setting(setting: str) -> tuple[str, object]:
+def _set(arguments: Json, setting: str) -> Json:
     name, equals, text = setting.partition("=")
     if not name or not equals:
         raise click.BadParameter(f"{setting!r} is not NAME=VALUE.", param_hint="--set")
+    names = [".".join(map(str, path)) for path, _ in leaves(arguments)]
+    if not any(f"{known}.".startswith(f"{name}.") for known in names):
+        same_end = [known for known in names if known.endswith(f".{name}")]
+        if close := same_end or get_close_matches(name, names, cutoff=0.85):
+            raise GateError(
+                f"The call has no argument {name}. Is it {close[0]}? Nothing was approved."
+            )
     try:
-        return name, parse(text)
+        value = parse(text)
     except ValueError:
-        return name, text
+        value = text
+    changed: Json = put(arguments, name, value)
+    return changed
 
 
 @click.command()
@@ -96,6 +111,6 @@ def deny(home: Home, call_id: str, reason: str | None, stop: bool, as_json: bool
     _report("Denied", desk.deny(call.id, reason, stop), as_json)
 
 
-def _report(verb: str, call: Call, as_json: bool) -> None:
+def _report(verb: str, call: Call, as_json: bool, *more: str) -> None:
     line = f"{verb} {describe.short(call.id)}: {call.label}, {describe.cost(call)}."
-    say(as_json, describe.call_json(call), line)
+    say(as_json, exports.call_json(call), line, *more)

@@ -4,6 +4,7 @@ import click
 
 from spendgate.commands.options import json_option, theme_option
 from spendgate.commands.output import print_json, print_rows, say, width
+from spendgate.setup.claude_files import installed_scopes, other_home
 from spendgate.text import labelled, plural
 from spendgate_hook.home import Home
 
@@ -38,8 +39,9 @@ def demo(ctx: click.Context, theme: str | None) -> None:
 def install(home: Home, scope: str, backstop: bool, as_json: bool) -> None:
     """Add the gate to Claude Code's settings."""
     from spendgate.setup import installer
-    from spendgate_hook.main import Hook
+    from spendgate_hook.installation import Hook
 
+    before = other_home(home)
     done = installer.install(Hook(home=home, scope=scope, backstop=backstop))
     say(
         as_json,
@@ -49,7 +51,8 @@ def install(home: Home, scope: str, backstop: bool, as_json: bool) -> None:
             f"The server {name} is {profile} by its URL, so the policy now names it."
             for name, profile in done.named
         ),
-        f"The policy is {home.policy}",
+        *([f"The hook's home was {before}; its history and budgets stay there."] if before else []),
+        f"The backstop is {'on' if backstop else 'off'}, and the policy is {home.policy}",
         "Next: `spendgate doctor` tests the gate, and `spendgate` opens the console.",
     )
 
@@ -68,6 +71,7 @@ def uninstall(home: Home, scope: str, as_json: bool) -> None:
         {"settings": str(done.path), "changed": done.changed},
         f"Removed from {done.path}" if done.changed else f"Not installed in {done.path}",
         *([f"The policy and the ledger stay in {home.path}"] if done.changed else []),
+        *(f"Still installed here: `spendgate uninstall --scope {s}`" for s in installed_scopes()),
     )
 
 
@@ -89,9 +93,7 @@ def doctor(ctx: click.Context, as_json: bool) -> None:
             print_rows([[(f"{level:<6}", roles[level]), first[1]], *rest])
             print_rows(labelled("", f"Fix: {fix}", "dim", 6, width()) if fix else [])
         summary = (
-            f"The gate would not hold: {plural(failed, 'failure')}."
-            if failed
-            else "The gate holds."
+            f"The gate is not sound: {plural(failed, 'failure')}." if failed else "The gate holds."
         )
         print_rows([[], [(summary, "alarm" if failed else "good")]])
     ctx.exit(bool(failed))

@@ -2,7 +2,7 @@
 
 import click
 
-from spendgate import describe
+from spendgate import describe, exports
 from spendgate.commands.options import json_option
 from spendgate.commands.output import say
 from spendgate.desk import open_desk
@@ -12,12 +12,12 @@ from spendgate_hook import policy as policies
 from spendgate_hook.call import now_ms
 from spendgate_hook.errors import GateError
 from spendgate_hook.home import Home
-from spendgate_hook.money import dollars, to_usd
+from spendgate_hook.money import to_usd
 from spendgate_hook.rules import limits
 from spendgate_hook.spool import CONSOLE
 
 session_option = click.option(
-    "--session", metavar="ID", required=True, help="The session, as `pending` and `log` show it."
+    "--session", metavar="ID", required=True, help="The session, as `pending` shows it."
 )
 
 
@@ -30,14 +30,13 @@ def status(home: Home, session: str | None, as_json: bool) -> None:
     gate, policy = look(home), policies.load(home)
     usage = gate.usage(find_session(gate.ledger, session) if session else "")
     in_force, waiting, grants = limits(policy, usage), len(gate.ledger.waiting()), gate.grants()
-    budget = f" of {dollars(in_force['day_usd'])}" if "day_usd" in in_force else ""
     calls = f"{usage.session.calls} of {in_force['session_calls']} calls"
     parts = [
         "PAUSED" if usage.paused else "",
         "POLICY BROKEN" if policy.error else "",
         f"{waiting} waiting",
         calls if session else "",
-        f"today {describe.spending(usage.day)}{budget}",
+        f"today {describe.budget_line(usage.day, in_force.get('day_usd'))}",
         plural(len(grants), "grant") if grants else "",
     ]
     value = {
@@ -49,16 +48,16 @@ def status(home: Home, session: str | None, as_json: bool) -> None:
         "day_reserved_usd": to_usd(usage.day.reserved),
         "day_limit_usd": to_usd(in_force.get("day_usd")),
         "session_calls": usage.session.calls if session else None,
-        "grants": [describe.grant_json(grant) for grant in grants],
+        "grants": [exports.grant_json(grant) for grant in grants],
     }
     say(as_json, value, " · ".join(filter(None, parts)))
 
 
 @click.command()
 @session_option
-@click.option("--calls", type=int, default=10, show_default=True, help="How many calls.")
+@click.option("--calls", type=int, default=5, show_default=True, help="How many calls.")
 @click.option("--usd", "amount", type=usd, required=True, help="The most their caps may add up to.")
-@click.option("--minutes", type=float, default=30, show_default=True, help="For how long.")
+@click.option("--minutes", type=float, default=15, show_default=True, help="For how long.")
 @click.option("--tool", metavar="NAME", help="Only this tool.")
 @json_option
 @click.pass_obj
@@ -84,7 +83,7 @@ def grant(
         lines.append("That session has made no paid call yet, so its id must be exact.")
     if any(call.session_id == session for call in desk.ledger.waiting()):
         lines.append("What waits already still needs its own verdict: see `spendgate pending`.")
-    say(as_json, describe.grant_json(made), *lines)
+    say(as_json, exports.grant_json(made), *lines)
 
 
 @click.command()
@@ -100,7 +99,7 @@ def revoke(home: Home, grant_id: str, session: str, as_json: bool) -> None:
     ]
     if grant_id and len(grants) != 1:
         raise GateError(
-            f"No one live grant has the id {grant_id}. `spendgate status --json` lists them."
+            f"{grant_id} is not the id of one live grant. See `spendgate status --json`."
         )
     desk.revoke(grants)
     say(as_json, {"revoked": [g.id for g in grants]}, f"Revoked {plural(len(grants), 'grant')}.")

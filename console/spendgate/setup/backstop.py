@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from spendgate_hook.classify import in_tool_names, profile_of
-from spendgate_hook.main import Hook
+from spendgate_hook.installation import Hook
 from spendgate_hook.policy_schema import Policy
+from spendgate_hook.servers import profile_at
 from spendgate_hook.wiring import is_personal
 
 
@@ -24,7 +25,7 @@ def ask_rules(policy: Policy, configured: Iterable[str]) -> list[str]:
                 patterns.append(name)
         rules += [f"{pattern}__{tool}" for pattern in patterns for tool in server.paid]
         rules += [f"Bash(curl *POST*{host}*)" for host in server.hosts]
-    for command in policy.commands:
+    for command in (name for name, entry in policy.commands.items() if not entry.free):
         program, _, rest = command.partition(" ")
         forms = [command, f"npx {command}", *([f"{program} --* {rest}"] if rest else [])]
         rules += [f"Bash({form} *)" for form in forms]
@@ -42,8 +43,7 @@ def deny_rules(hook: Hook) -> list[str]:
 def missed_servers(policy: Policy, configured: dict[str, set[str]]) -> list[tuple[str, str]]:
     """Return (name, profile) for servers whose URL is gated, under a name that is not."""
     return [
-        (name, key)
+        (name, profile)
         for name, hosts in configured.items()
-        for key, server in policy.servers.items()
-        if hosts & set(server.hosts) and profile_of(name, policy) is None
+        if (profile := profile_at(hosts, policy)) and profile_of(name, policy) is None
     ]

@@ -1,13 +1,11 @@
-"""Where Claude Code keeps its settings, and which servers it has been given."""
+"""Where Claude Code keeps its settings."""
 
-import json
 import os
-import re
 import sys
 from pathlib import Path
 
-from spendgate_hook.home import read
-from spendgate_hook.values import dig
+from spendgate_hook.home import ANY_HOME, MARKER, Home
+from spendgate_hook.values import dig, peek
 from spendgate_hook.wiring import our_entries
 
 SCOPES = ("managed", "local", "project", "user")  # strongest first
@@ -37,31 +35,16 @@ def settings_paths() -> dict[str, Path]:
     return paths
 
 
-def peek(path: Path) -> object:
-    """Read a JSON file that may be missing or broken; the doctor reports on those."""
-    try:
-        return json.loads(read(str(path)) or b"")
-    except (OSError, ValueError):
-        return None
-
-
 def installed_scopes() -> list[str]:
     return [scope for scope, path in settings_paths().items() if our_entries(peek(path))]
 
 
-def configured_servers() -> dict[str, set[str]]:
-    """Map each configured MCP server to the hosts in its URL or its command line."""
-    state = peek((_config_folder() or Path.home()) / ".claude.json")
-    projects = dig(state, "projects")
-    holders = [state, peek(Path(".mcp.json")), peek(MANAGED / "managed-mcp.json")]
-    for folder, project in projects.items() if isinstance(projects, dict) else ():
-        holders += [project, peek(Path(folder, ".mcp.json"))]
-    found: dict[str, set[str]] = {}
-    for holder in holders:
-        servers = dig(holder, "mcpServers")
-        for name, server in servers.items() if isinstance(servers, dict) else ():
-            text = f"{dig(server, 'url')} {dig(server, 'args')}".lower()
-            found.setdefault(name, set()).update(
-                re.findall(r"https?://(?:[^/@\s]*@)?([\w.-]+)", text)
-            )
-    return found
+def other_home(home: Home) -> str | None:
+    """Return the home that the installed hook uses, if that is not this one."""
+    named = [dig(peek(path), f"env.{MARKER}") for path in settings_paths().values()]
+    homes = [
+        os.path.realpath(name) if name != ANY_HOME else name
+        for name in named
+        if isinstance(name, str) and name
+    ]
+    return None if not homes or {ANY_HOME, os.path.realpath(home.path)} & set(homes) else homes[0]

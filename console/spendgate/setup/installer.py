@@ -12,19 +12,20 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spendgate.desk import ANY_HOME, operator, refuse_agent
+from spendgate.desk import operator, refuse_agent
 from spendgate.setup import backstop, policy_edit
-from spendgate.setup.claude_files import configured_servers, peek, settings_path, settings_paths
+from spendgate.setup.claude_files import settings_path, settings_paths
 from spendgate.setup.files import encode_like, rewrite
 from spendgate_hook import policy as policies
 from spendgate_hook.config_change import file_digest, topic
 from spendgate_hook.errors import GateError
 from spendgate_hook.gate import Gate, set_up
-from spendgate_hook.home import MARKER, Home, read
-from spendgate_hook.main import Hook
+from spendgate_hook.home import ANY_HOME, MARKER, Home, read
+from spendgate_hook.installation import Hook
 from spendgate_hook.record import Json
+from spendgate_hook.servers import configured_servers
 from spendgate_hook.settings_schema import parse_settings
-from spendgate_hook.values import dig
+from spendgate_hook.values import dig, digest, peek
 from spendgate_hook.wiring import RECEIPT, hooks, is_ours, is_personal, our_entries
 
 
@@ -37,9 +38,9 @@ class Done(NamedTuple):
 def install(hook: Hook) -> Done:
     home, path = hook.home, settings_path(hook.scope)
     source, settings = _open(path, home, "install")
-    set_up(home)
+    set_up(home, replace_lost_ledger=True)
     policy_edit.write_default(home)
-    configured = configured_servers()
+    configured = configured_servers(".")
     named = backstop.missed_servers(_policy(home), configured)
     for name, profile in named:
         policy_edit.add_server_name(home, profile, name)
@@ -156,7 +157,14 @@ def _save(
         closing(Gate(home).ledger) as ledger,
         ledger.transaction(),
     ):
-        ledger.note(kind, topic(str(path)), file=str(path), digest=file_digest(data), by=operator())
+        ledger.note(
+            kind,
+            topic(str(path)),
+            file=str(path),
+            digest=file_digest(data),
+            hooks=digest(our_entries(settings)),
+            by=operator(),
+        )
     if settings is None:
         os.unlink(path)
     else:

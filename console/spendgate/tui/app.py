@@ -45,7 +45,7 @@ class Console(App[None]):
             self.register_theme(palette)
         self.theme = theme or default_theme()
         self.is_demo = is_demo
-        self.scopes = ["demo"] if is_demo else installed_scopes()
+        self.scopes = installed_scopes()
         self.board = Board(home)
         self.key_time = 0.0
         self._opening: AwaitMount | None = None
@@ -80,6 +80,13 @@ class Console(App[None]):
             if opening:
                 await opening
         else:
+            if (
+                isinstance(event, events.Key)
+                and event.is_printable
+                and isinstance(self.screen, QueueScreen)
+            ):
+                # Someone is typing into the wrong pane, and sooner or later will type an a.
+                self.screen.selection.arming.disarm(event.time, "approve", "deny")
             await super().on_event(event)
 
     def open(self, screen: Screen[None]) -> None:

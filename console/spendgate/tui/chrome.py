@@ -71,8 +71,10 @@ class Page(Screen[None]):
             ]
         left.append((f"{len(board.waiting)} waiting", "warn") if board.waiting else ("idle", "dim"))
         day, limit = board.usage.day, board.policy.limits.day_usd
-        budget = "" if limit is None else f" of {dollars(micros(limit))}"
-        forms = (f"{describe.spending(day)}{budget}", f"{dollars(day.held)} caps+bills{budget}", "")
+        budget = None if limit is None else micros(limit)
+        held = f"{dollars(day.held)}{'+' * bool(day.unknown)}"
+        brief = held if budget is None else f"{held} of {dollars(budget)}"
+        forms = (describe.budget_line(day, budget), f"{brief} caps+bills", f"{held} caps+bills", "")
         text = next(form for form in forms if not form or width_of(left) + len(form) + 8 <= width)
         return [
             spread(left, [("today " if text else "", "dim"), (text, "money"), (" ", "")], width)

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, cast
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Button, Input, Label
+from textual.widgets import Input
 
-from spendgate.text import Row, paragraph, plural, usd, visible
+from spendgate.text import Row, paragraph, visible
 from spendgate.tui.board import FAULTS
 from spendgate.tui.chrome import hints
 from spendgate.tui.pane import Pane
 from spendgate_hook.gate import trouble
-from spendgate_hook.money import dollars
 
 if TYPE_CHECKING:
     from spendgate.tui.app import Console
@@ -109,68 +108,3 @@ class Choice(Dialog):
         if event.key in self._answers and event.time > self._opened + self.READING_S:
             event.stop()
             self.attempt(self._answers.pop(event.key)[1])
-
-
-class GrantDialog(Dialog):
-    FOCUS = "#cancel"
-    KEYS = [("Tab", "move"), ("Enter", "press")]
-
-    def __init__(
-        self,
-        session: str,
-        tool: str,
-        cap: int,
-        submit: Callable[[int, int, float, str | None], object],
-    ) -> None:
-        super().__init__(f"Grant for {session}", [])
-        self._submit = submit
-        self._values = {
-            "calls": "5",
-            "usd": dollars(5 * cap)[1:].replace(",", ""),
-            "minutes": "15",
-            "tool": tool,
-        }
-
-    def fields(self) -> ComposeResult:
-        labels = {
-            "calls": "Next calls",
-            "usd": "Up to $",
-            "minutes": "Minutes",
-            "tool": "Tool, or blank",
-        }
-        for name, label in labels.items():
-            with Horizontal(classes="field"):
-                yield Label(label, markup=False)
-                yield Input(self._values[name], id=name, compact=True)
-        yield Pane(self._draw_total, "total", "fitted")
-        with Horizontal(id="buttons"):
-            yield Button("Cancel", id="cancel", compact=True)
-            yield Button("Grant", id="grant", compact=True)
-
-    def _terms(self) -> tuple[int, int, float, str | None]:
-        calls, amount, minutes, tool = (value.strip() for value in self._values.values())
-        try:
-            return int(calls), usd(amount), float(minutes), tool or None
-        except ValueError:
-            raise ValueError("Calls, dollars and minutes must be numbers.") from None
-
-    def _draw_total(self, width: int, _height: int) -> list[Row]:
-        try:
-            calls, amount, minutes, _ = self._terms()
-        except ValueError as error:
-            return paragraph(str(error), "dim", width)
-        extent = f"{plural(calls, 'call')} within {minutes:g} min"
-        return paragraph(f"Worst case: {dollars(amount)} unasked, on {extent}.", "warn", width)
-
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._values[event.input.id or ""] = event.value
-        self.query_one("#total", Pane).redraw()
-
-    def on_input_submitted(self) -> None:
-        self.focus_next()
-
-    def on_button_pressed(self, event: Button.Pressed) -> None:
-        if event.button.id == "grant":
-            self.attempt(lambda: self._submit(*self._terms()))
-        else:
-            self.dismiss()

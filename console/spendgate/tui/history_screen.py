@@ -11,6 +11,7 @@ from textual.widgets import Input
 
 from spendgate import describe
 from spendgate.audit import history, timeline
+from spendgate.table import Table
 from spendgate.text import Row
 from spendgate.tui.board import FAULTS
 from spendgate.tui.pane import Pane
@@ -103,16 +104,13 @@ class History(Scrolling):
             " · ".join(filter(None, ("History", self._query, count if self._calls else "")))
         )
         self._top = max(0, self._cursor - height + 2, min(self._top, self._cursor))
-        times = "%m-%d %H:%M:%S" if width > 100 else "%m-%d %H:%M"
+        table = Table(width - 1)
         rows = [
-            [
-                (">", "cursor") if at == self._cursor else (" ", ""),
-                *describe.table_row(call, width, times),
-            ]
+            [(">", "cursor") if at == self._cursor else (" ", ""), *table.row(call)]
             for at, call in enumerate(self._calls[self._top : self._top + height - 1], self._top)
         ]
         nothing = [(" No calls match." if self._complete else " Searching…", "dim")]
-        return [[(" ", ""), *describe.table_row(None, width, times)], *(rows or [nothing])]
+        return [[(" ", ""), *table.heading()], *(rows or [nothing])]
 
     def _filter(self, query: str) -> None:
         try:

@@ -28,7 +28,7 @@ KEYS = {
         _key("r", "revoke", "revoke", "Revoke a grant", show=False),
         _key("L", "raise_limit", "limit", "Raise the limit that a session hit", show=False),
         _key("t", "class_tool", "class", "Class an unknown tool as free or paid", show=False),
-        _key("p", "pause", "pause", "Pause: deny all paid calls. Again to resume"),
+        _key("p", "pause", "pause", "Deny all waiting and new paid calls, or resume"),
     ],
     "Look": [
         _key("j,down", "move(1)", "down", "Next call", "j ↓", show=False),
@@ -49,4 +49,4 @@ KEYS = {
         _key("T", "app.next_theme", "theme", "Dark, light or the terminal's colours", show=False),
     ],
 }
-IDLE_KEYS = ("history", "spend", "pause", "help", "quit")  # the labels worth showing with no call
+IDLE_KEYS = ("pause", "history", "spend", "help", "quit")  # the labels worth showing with no call

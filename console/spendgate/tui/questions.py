@@ -5,9 +5,10 @@ from functools import partial
 
 from spendgate import describe
 from spendgate.card import Card
-from spendgate.text import fit, plural, usd
+from spendgate.text import fit, plural, typed, usd
 from spendgate.tui.board import Board
-from spendgate.tui.dialogs import Choice, Dialog, GrantDialog, Prompt
+from spendgate.tui.dialogs import Choice, Dialog, Prompt
+from spendgate.tui.grant_dialog import GrantDialog
 from spendgate.tui.queue_rows import total_of
 from spendgate_hook.call import Call, now_ms
 from spendgate_hook.errors import GateError
@@ -20,12 +21,24 @@ Say = Callable[[str], None]
 
 def deny_with_message(calls: list[Call], deny: Callable[[str], object]) -> Dialog:
     name = calls[0].label if len(calls) == 1 else plural(len(calls), "marked call")
-    return Prompt(f"Deny {name}", ["What should the agent be told?"], "deny", deny)
+    return Prompt(
+        f"Deny {name}",
+        [
+            *([fit(describe.remark(calls[0]), 50)] if len(calls) == 1 else []),
+            "What should the agent be told?",
+        ],
+        "deny",
+        deny,
+    )
 
 
 def approve_marked(calls: list[Call], room: int, approve: Callable[[], object]) -> Dialog:
     lines = [
-        fit(f"{describe.cost(call):>11}  {call.label}  {describe.remark(call)}", 50)
+        fit(
+            f"{describe.cost(call):>11}  {call.label}{' (unknown tool)' * (call.doubt == 'tool')}  "
+            f"{describe.remark(call)}",
+            52,
+        )
         for call in calls[:room]
     ]
     lines += [f"and {len(calls) - room} more"] if len(calls) > room else []
@@ -44,7 +57,7 @@ def lower_cap(board: Board, call: Call, card: Card, edit: Callable[[Json], objec
     def submit(text: str) -> None:
         edit(board.desk.with_cap(call, card.arguments, usd(text)))
 
-    value = dollars(offer)[1:].replace(",", "") if offer else ""
+    value = typed(offer) if offer else ""
     return Prompt(f"Lower the cap of {call.label}", lines, "put on the card", submit, value)
 
 
@@ -99,13 +112,13 @@ def raise_limit(board: Board, say: Say, selected: Call | None) -> Dialog:
         if in_calls and not (text.isdecimal() and len(text) < 10):
             raise ValueError("Give a whole number of calls.")
         board.desk.raise_limits(call.session_id, {name: int(text) if in_calls else usd(text)})
-        say(f"Raised {name} for this session. Tell the agent to go on.")
+        say(f"{name} is now {text} for this session. Tell the agent to go on.")
 
     session = f"{describe.project(call.project)} {describe.short(call.session_id)}"
     lines = [
         f"{name} is {describe.limit_value(name, limit)}. The new limit, for this session only:"
     ]
-    value = describe.limit_value(name, offer).lstrip("$").replace(",", "")
+    value = str(offer) if in_calls else typed(offer)
     return Prompt(f"Raise a limit for {session}", lines, "raise", submit, value)
 
 
@@ -121,7 +134,7 @@ def class_tool(board: Board, call: Call, say: Say) -> Dialog:
         "Paid ones wait here, and must carry the server's required fields.",
     ]
     answers = {kind[0]: (kind, partial(choose, kind)) for kind in ("free", "paid")}
-    return Choice(f"Class {call.label} for good", lines, dict(answers))
+    return Choice(f"Is {call.label} free or paid?", lines, dict(answers))
 
 
 def resume(board: Board, say: Say) -> Dialog:

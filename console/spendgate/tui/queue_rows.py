@@ -6,6 +6,7 @@ from json import loads
 
 from spendgate import describe
 from spendgate.arguments import gist
+from spendgate.table import Table
 from spendgate.text import Row, countdown, fit_row, labelled, pad, paragraph, spread
 from spendgate.tui.board import Board
 from spendgate_hook.call import Call, now_ms
@@ -33,13 +34,13 @@ def queue_row(call: Call, selected: bool, marked: bool, width: int) -> Row:
 
 
 def total_of(calls: Collection[Call]) -> str:
-    unknown = sum(call.reserved is None or call.doubt in ("cost", "count") for call in calls)
+    unknown = sum(call.unbounded for call in calls)
     caps = f"{dollars(sum(call.reserved or 0 for call in calls))} of caps"
     return f"{caps} + {unknown} of unknown cost" if unknown else caps
 
 
 def recent_rows(board: Board, width: int, height: int) -> list[Row]:
-    rows = [describe.table_row(call, width, "%H:%M") for call in board.recent[:height]]
+    rows = list(map(Table(width, dates=False).row, board.recent[:height]))
     return rows or [[("No verdicts yet.", "dim")]]
 
 
@@ -58,13 +59,7 @@ def notices(board: Board, width: int, most: int) -> list[Row]:
         rows.append(spread(left, [("L", "key"), (" raise", "dim")], width))
     for grant in board.grants:
         session = _session(board, grant.session_id, width)
-        left = [
-            ("GRANT ", "good"),
-            (
-                f"{session}: {describe.grant_left(grant, now_ms())}",
-                "",
-            ),
-        ]
+        left = [("GRANT ", "good"), (f"{session}: {describe.grant_left(grant, now_ms())}", "")]
         rows.append(spread(left, [("r", "key"), (" revoke", "dim")] if width > 70 else [], width))
     if len(rows) > most:
         more = f" +{len(rows) - most} more: !"
@@ -78,11 +73,17 @@ def _session(board: Board, session_id: str, width: int = 100) -> str:
     return f"{name} {describe.short(session_id)}" if width > 90 else describe.short(session_id)
 
 
-def empty_card(board: Board, scopes: list[str], width: int, height: int) -> list[Row]:
+def empty_card(board: Board, scopes: list[str] | None, width: int, height: int) -> list[Row]:
+    """Say what to do next. `scopes` is where the hook is installed, or None in the demo."""
     if board.usage.paused:
         lines = [("Paused.", "strong"), ("Every paid call is denied until you press p.", "dim")]
     elif board.fault or board.policy.error:
         lines = [("Paid calls are denied until the problem above is fixed.", "strong")]
+    elif scopes is None:
+        lines = [
+            ("Nothing waits.", "strong"),
+            ("The scripted agents will be back in a moment.", "dim"),
+        ]
     elif scopes:
         lines = [
             ("Nothing waits.", "strong"),

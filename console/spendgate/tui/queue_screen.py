@@ -17,6 +17,8 @@ from spendgate_hook.call import Call
 from spendgate_hook.errors import GateError
 from spendgate_hook.gate import trouble
 
+_TOO_SOON = "Too soon to be meant for this call. Look, then press again."
+
 
 class QueueScreen(QueueView):
     BINDINGS = [binding for group in KEYS.values() for binding in group]
@@ -28,15 +30,15 @@ class QueueScreen(QueueView):
             yield
         except FAULTS as error:
             self.say(trouble(error, self.board.home), "bad")
+            # What was meant for a dialog that did not open must not decide a call.
+            self.selection.arming.disarm(self.console_app.key_time, "approve", "deny")
         self.console_app.update()
 
     def _shown(self, kind: str | None = None) -> tuple[Call, Card]:
         """Return the call on screen. For a verdict, only if the key can have been meant for it."""
         selection = self.selection
         if kind and not selection.arming.press(kind, self.console_app.key_time) and selection.call:
-            raise GateError(
-                "That key came too soon to be meant for this call. Look, then press again."
-            )
+            raise GateError(_TOO_SOON)
         if selection.call is None or selection.card is None:
             raise GateError("No call is on screen.")
         return selection.call, selection.card
@@ -85,7 +87,7 @@ class QueueScreen(QueueView):
 
     def action_deny_with_message(self) -> None:
         with self._acting():
-            call, _ = self._shown("deny")
+            call, _ = self._shown()  # the dialog names its call, and needs Enter
             calls = self.selection.marked() or [call]
             self.console_app.open(questions.deny_with_message(calls, partial(self._deny, calls)))
 
@@ -118,7 +120,12 @@ class QueueScreen(QueueView):
 
     def action_mark(self) -> None:
         with self._acting():
-            self.selection.marks ^= {self._shown()[0].id}
+            call, card = self._shown()
+            if not self.selection.arming.has_been_seen(self.console_app.key_time):
+                raise GateError(_TOO_SOON)
+            if not card.is_plain:
+                raise GateError("This command does more than spend, so decide it on its own.")
+            self.selection.marks ^= {call.id}
             self.selection.move(self.selection.index + 1)
 
     def action_grant(self) -> None:

@@ -1,5 +1,6 @@
 """Drawing the main screen: the queue, the selected call and recent verdicts."""
 
+from math import inf
 from time import monotonic
 
 from textual import events
@@ -16,6 +17,7 @@ from spendgate.tui.pane import Pane
 from spendgate.tui.selection import Selection
 
 STATUS_S = 8
+DEMO_HINT = "Scripted agents, no real money. Try a, d, c and A."
 
 
 class QueueView(Page):
@@ -26,7 +28,7 @@ class QueueView(Page):
         self.board = board
         self.selection = Selection(board)
         self._top = 0
-        self._said_at = 0.0
+        self._said_at = -inf
         self._left_on: str | None = None
         self._rearm_due = False
 
@@ -46,7 +48,7 @@ class QueueView(Page):
     def sync(self) -> None:
         self.selection.follow()
         if monotonic() - self._said_at > STATUS_S:
-            self.status = ("", "")
+            self.status = (DEMO_HINT * self.console_app.is_demo, "dim")
         self.redraw()
 
     def redraw(self) -> None:
@@ -72,6 +74,7 @@ class QueueView(Page):
 
     def on_screen_suspend(self) -> None:
         self._left_on = self.selection.id
+        self.redraw()
 
     def on_screen_resume(self) -> None:
         self.board.refresh()
@@ -86,7 +89,9 @@ class QueueView(Page):
             self.redraw()
 
     def _draw_notices(self, width: int, _height: int) -> list[Row]:
-        return queue_rows.notices(self.board, width, max(2, self.app.size.height // 6))
+        height = self.app.size.height
+        most = 1 if height < 20 and self.board.waiting else max(2, height // 6)
+        return queue_rows.notices(self.board, width, most)
 
     def _draw_queue(self, width: int, height: int) -> list[Row]:
         selection, waiting = self.selection, self.board.waiting
@@ -116,10 +121,15 @@ class QueueView(Page):
                 "warn",
                 width,
             )
-        return queue_rows.empty_card(self.board, self.console_app.scopes, width, height)
+        scopes = None if self.console_app.is_demo else self.console_app.scopes
+        return queue_rows.empty_card(self.board, scopes, width, height)
 
     def draw_keys(self, width: int, _height: int) -> list[Row]:
         pairs, call = self.key_pairs(), self.selection.call
+        if not self.is_active:  # a dialog has the keys
+            return []
+        if self.board.usage.paused:
+            return [hints([("p", "resume"), *(p for p in pairs if p[1] in IDLE_KEYS[1:])], width)]
         if call is None:
             return [hints([pair for pair in pairs if pair[1] in IDLE_KEYS], width)]
         if call.doubt == "tool":

@@ -30,7 +30,9 @@ class Selection:
     def follow(self) -> None:
         """Stay on the same call. Only when it has gone does its neighbour take its place."""
         ids = [call.id for call in self.board.waiting]
-        self.marks &= set(ids)
+        if self.marks - set(ids):  # the keys were about to mean other calls
+            self.arming.disarm(monotonic(), "approve", "deny")
+            self.marks &= set(ids)
         self.edits = {call_id: edit for call_id, edit in self.edits.items() if call_id in ids}
         shown = self.card and self.card.call.id
         self._go_to(ids.index(self.id) if self.id in ids else self.index)

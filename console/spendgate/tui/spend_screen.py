@@ -18,7 +18,7 @@ PERIODS = (("Last 30 days", 30), ("Last 7 days", 7), ("Today", 1), ("All time", 
 
 
 class Spend(Reader):
-    BINDINGS = [Binding("p,tab", "next_period", "period")]
+    BINDINGS = [Binding("tab,s", "next_period", "period", key_display="Tab")]
 
     def __init__(self, home: Home) -> None:
         super().__init__(PERIODS[0][0], self._report)

@@ -1,0 +1,23 @@
+"""What the installed shell command and the hook agree on."""
+
+import os
+
+from spendgate_hook.home import Home
+from spendgate_hook.record import Record
+
+ANSWER_FD = 3
+GO_ON, REFUSED = 10, 12  # exit statuses, which the installed command turns into 0 and 2
+SHELL_PID = os.getppid()
+
+
+class Hook(Record):
+    """How the hook was installed."""
+
+    home: Home
+    scope: str
+    backstop: bool
+
+    @property
+    def shared(self) -> bool:
+        """Whether it also runs for people who never ran install."""
+        return self.scope in ("project", "managed")
