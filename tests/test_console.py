@@ -38,6 +38,16 @@ class Operator:
         await self.sees("a approve", *texts)
         await self.pilot.pause()
 
+    async def type(self, keys, apart_s=0):
+        """Send keys that count as arriving now and at even steps, however slow the machine is."""
+        began = time.monotonic()
+        for step, key in enumerate(keys):
+            press = events.Key(key, key)
+            press.time = began + step * apart_s
+            self.app.post_message(press)
+            await asyncio.sleep(apart_s)
+        await self.pilot.pause()
+
     async def answer(self, key):
         """Answer a dialog, once it has been there long enough to read."""
         screen = self.app.screen
@@ -100,11 +110,7 @@ async def test_a_held_key_approves_one_call(world):
         world.hold()
     async with console(world) as op:
         await op.ready()
-        end = time.monotonic() + 3 * QUIET_S
-        while time.monotonic() < end:
-            op.app.post_message(events.Key("a", "a"))
-            await asyncio.sleep(0.03)
-        await op.sees("disarmed")
+        await op.type("a" * 75, apart_s=0.03)
     assert outcomes(world) == ["approved", "waiting", "waiting"]
 
 
@@ -138,7 +144,8 @@ async def test_a_key_meant_for_a_call_that_has_gone_does_not_reach_the_next(worl
         await op.ready()
         world.ok("deny", first)  # as another console would
         op.app.update()
-        await op.press(key)
+        assert "disarmed" in op.app.screen.query_one("#keys").rows[0][0][0]
+        await op.type(key)
         await op.sees("Too soon")
     assert outcomes(world) == ["denied", "waiting"]
 
@@ -160,7 +167,7 @@ async def test_typing_into_the_wrong_pane_approves_nothing(world):
     world.hold()
     async with console(world) as op:
         await op.ready()
-        await op.press(*"make")
+        await op.type("make")
     assert outcomes(world) == ["waiting"]
 
 
@@ -182,7 +189,7 @@ async def test_when_the_marked_call_goes_a_does_not_take_an_unmarked_one(world):
         await op.ready("1 marked")
         world.ok("deny", marked)
         op.app.update()
-        await op.press("a")
+        await op.type("a")
     assert outcomes(world) == ["denied", "waiting"]
 
 

@@ -64,8 +64,9 @@ def test_a_fault_denies_paid_calls_and_no_others(world, cause):
         assert ledger.read_bytes() == before
 
 
-def test_only_install_replaces_a_lost_ledger(world):
-    (world.home / "ledger.db").unlink()
+@pytest.mark.parametrize("loss", ["ledger.db is missing", ".spendgate is missing"])
+def test_only_install_replaces_a_lost_ledger(world, loss):
+    FAULTS[loss](world)
     for words in ("status", "log", "resume", "verify"):
         assert "is missing" in world.fails(words)
     world.ok("install")

@@ -4,14 +4,13 @@ import json
 import os
 import signal
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
 
 from realclient import Client, claude_binary, use
 from test_faults import FAULTS, GENEROUS
-from world import BIN, paid, until
+from world import BIN, children, paid, until
 
 pytestmark = pytest.mark.skipif(not claude_binary().exists(), reason="no client for this system")
 
@@ -163,8 +162,9 @@ def test_a_killed_hook_spends_nothing(world, client):
     world.ok("install", "--no-backstop")
     client.start(use("generate_image", paid()))
     next_waiting(world)
-    ours = subprocess.run(["pgrep", "-nf", f"run\\(\\) {world.home} user"], capture_output=True)
-    os.kill(int(ours.stdout), signal.SIGKILL)
+    (claude,) = children(client.process.pid)
+    (hook,) = (pid for shell in children(claude) for pid in children(shell))
+    os.kill(hook, signal.SIGKILL)
     assert "was killed" in client.finish()[0]
     assert client.spent() == []
 

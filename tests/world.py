@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,18 @@ def until(condition, seconds=30):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return value
+
+
+def children(pid):
+    if not Path("/proc/self/stat").exists():
+        listed = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True)
+        return [int(child) for child in listed.stdout.split()]
+    found = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has just ended
+            if (path / "stat").read_text().rpartition(")")[2].split()[1] == str(pid):
+                found.append(int(path.name))
+    return found
 
 
 def paid(cap=0.5, **more):
@@ -102,8 +115,7 @@ class Hook:
             os.killpg(self.process.pid, number)
 
     def python_pid(self):
-        listed = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True)
-        return int(listed.stdout or 0)
+        return next(iter(children(self.process.pid)), 0)
 
 
 class World:

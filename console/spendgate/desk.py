@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from spendgate import describe
 from spendgate.card import real_arguments, shifted
-from spendgate.setup.claude_files import other_home
+from spendgate.setup.claude_files import is_new, other_home
 from spendgate.text import typed
 from spendgate_hook import policy as policies
 from spendgate_hook.call import Call, charge_fields, now_ms, stored
@@ -52,9 +52,10 @@ def _same(one: str, other: str) -> bool:
 
 def open_desk(home: Home, what: str) -> "Desk":
     refuse_agent(home, what)
-    if not os.path.exists(home.ledger) and (other := other_home(home)):
-        raise GateError(f"Nothing was done: the hook uses {other}. Set SPENDGATE_HOME to that.")
-    set_up(home)
+    if is_new(home):
+        if other := other_home(home):
+            raise GateError(f"Nothing was done: the hook uses {other}. Set SPENDGATE_HOME to that.")
+        set_up(home)
     desk = Desk(home)
     desk.sweep()
     return desk

@@ -1,9 +1,9 @@
 """Reading the gate, which anyone may do, and finding things in it by a short id."""
 
-import os
 import sqlite3
 from contextlib import suppress
 
+from spendgate.setup.claude_files import is_new
 from spendgate_hook.call import Call
 from spendgate_hook.errors import GateError
 from spendgate_hook.gate import Gate
@@ -15,8 +15,9 @@ LAST = "\U0010ffff"  # sorts after anything that may follow a prefix
 
 def look(home: Home) -> Gate:
     """Open the gate to read it. Where nothing was ever set up, it reads as empty."""
-    if not os.path.lexists(home.ledger) and not os.path.exists(home.had_ledger):
+    if is_new(home):
         return Gate(home, Ledger(None))
+    home.require()
     gate = Gate(home, Ledger(home.ledger, patience_s=1))
     with suppress(sqlite3.OperationalError):  # a ledger that cannot be written can still be read
         gate.sweep()

@@ -29,13 +29,12 @@ TIMEOUT = denial("timeout", "timeout_s")
 WITHDRAWN = Ruling(outcome="denied", cause="withdrawn", decided_by="agent")
 
 
-def set_up(home: Home, replace_lost_ledger: bool = False) -> None:
-    """Make whatever a new home needs. What is there, even if damaged, stays."""
+def set_up(home: Home) -> None:
+    """Make whatever is missing of a home. What is there, even if damaged, stays."""
     os.makedirs(home.path, 0o700, exist_ok=True)
     home.make_folders()
     with home.lock():
-        was_lost = os.path.exists(home.had_ledger) and not replace_lost_ledger
-        if not os.path.lexists(home.ledger) and not was_lost:
+        if not os.path.lexists(home.ledger):
             Ledger.create(home.ledger)
             home.write(home.had_ledger, b"")
 

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spendgate.audit.history import last_record
+from spendgate.audit.verify import Progress
 from spendgate_hook.call import Call
 from spendgate_hook.classify import classify
 from spendgate_hook.ledger import Ledger, Total
@@ -28,7 +30,7 @@ class _Share(NamedTuple):
     automatic: bool  # the draft approves it, whatever the person said
 
 
-def replay_history(ledger: Ledger, draft: Policy) -> Iterator[Change]:
+def replay_history(ledger: Ledger, draft: Policy, progress: Progress) -> Iterator[Change]:
     """Go through the records in order, so that each call meets the totals of its moment.
 
     People are taken to answer as they did, and not to approve what they were never asked.
@@ -44,7 +46,8 @@ def replay_history(ledger: Ledger, draft: Policy) -> Iterator[Change]:
                 calls=old.calls + sign * share.calls, reserved=old.reserved + sign * share.amount
             )
 
-    for kind, n, text in ledger.db.execute("SELECT kind, call, body FROM records ORDER BY seq"):
+    records = ledger.db.execute("SELECT kind, call, body FROM records ORDER BY seq")
+    for kind, n, text in progress(records, lambda: last_record(ledger), "Replaying"):
         body = json.loads(text)
         if kind == "raised":
             raised[body["session_id"]] = body["limits"]

@@ -8,7 +8,7 @@ import click
 
 from spendgate import describe, exports
 from spendgate.commands.options import json_option
-from spendgate.commands.output import print_json, print_rows, say, width
+from spendgate.commands.output import print_json, print_rows, say, width, with_progress
 from spendgate.desk import open_desk
 from spendgate.lookup import look
 from spendgate.text import labelled, pad, plural
@@ -128,7 +128,8 @@ def replay(home: Home, draft: Path, as_json: bool) -> None:
     from spendgate.audit.replay import replay_history
 
     count = 0
-    for call, was, would, reason in replay_history(look(home).ledger, _load(home, draft)):
+    changes = replay_history(look(home).ledger, _load(home, draft), with_progress)
+    for call, was, would, reason in changes:
         count += 1
         if as_json:
             print_json([{**exports.call_json(call), "was": was, "would_be": would, "why": reason}])

@@ -39,12 +39,20 @@ def installed_scopes() -> list[str]:
     return [scope for scope, path in settings_paths().items() if our_entries(peek(path))]
 
 
+def _hook_homes() -> list[str]:
+    markers = (dig(peek(path), f"env.{MARKER}") for path in settings_paths().values())
+    named = (marker for marker in markers if marker and isinstance(marker, str))
+    return [name if name == ANY_HOME else os.path.realpath(name) for name in named]
+
+
 def other_home(home: Home) -> str | None:
     """Return the home that the installed hook uses, if that is not this one."""
-    named = [dig(peek(path), f"env.{MARKER}") for path in settings_paths().values()]
-    homes = [
-        os.path.realpath(name) if name != ANY_HOME else name
-        for name in named
-        if isinstance(name, str) and name
-    ]
+    homes = _hook_homes()
     return None if not homes or {ANY_HOME, os.path.realpath(home.path)} & set(homes) else homes[0]
+
+
+def is_new(home: Home) -> bool:
+    """Tell a home that was never set up from one that has lost its ledger, or is gone."""
+    if os.path.lexists(home.ledger) or os.path.exists(home.had_ledger):
+        return False
+    return os.path.realpath(home.path) not in _hook_homes()

@@ -38,7 +38,7 @@ class Done(NamedTuple):
 def install(hook: Hook) -> Done:
     home, path = hook.home, settings_path(hook.scope)
     source, settings = _open(path, home, "install")
-    set_up(home, replace_lost_ledger=True)
+    set_up(home)
     policy_edit.write_default(home)
     configured = configured_servers(".")
     named = backstop.missed_servers(_policy(home), configured)

@@ -2,9 +2,9 @@
 
 import os
 import sqlite3
-from contextlib import suppress
 
 from spendgate.desk import Desk
+from spendgate.setup.claude_files import is_new
 from spendgate_hook import policy as policies
 from spendgate_hook.call import Call, local_day, now_ms
 from spendgate_hook.errors import GateError
@@ -47,7 +47,7 @@ class Board:
         self._presence: int | None = None
         self._files: dict[str, object] = {}
         self._state: object = None
-        with suppress(*FAULTS):  # refresh says what is wrong
+        if is_new(home):
             set_up(home)
         self.policy = policies.load(home)
 
