@@ -6,14 +6,15 @@ from functools import cached_property
 
 from spendgate import describe, exports
 from spendgate.arguments import differences, in_brief
+from spendgate.changes import shifted
 from spendgate.text import Row, Span, span_of_time
-from spendgate_hook.call import Call, local_day, now_ms
+from spendgate_hook.call import Call, now_ms
 from spendgate_hook.classify import classify
 from spendgate_hook.event import SHELL_TOOLS
 from spendgate_hook.gate import Gate
 from spendgate_hook.money import to_usd
 from spendgate_hook.record import Json
-from spendgate_hook.rules import Usage, limits
+from spendgate_hook.rules import limits
 from spendgate_hook.values import digest
 
 TYPE_CHECKING = False
@@ -25,20 +26,6 @@ def real_arguments(gate: Gate, call: Call) -> Json | None:
     """Return exactly what the agent asked for, or None while the spool does not have it."""
     recorded: Json = json.loads(call.arguments)
     return recorded if digest(recorded) == call.digest else gate.spool.arguments(call)
-
-
-def shifted(usage: Usage, call: Call, sign: int) -> Usage:
-    """Return the usage with a waiting call's reservation added (+1) or taken out (-1)."""
-    today = local_day(now_ms())
-    counted = {"session": True, "day": call.day == today, "month": call.day[:7] == today[:7]}
-    for name in filter(counted.get, counted):
-        total = getattr(usage, name)
-        calls, reserved = (
-            total.calls + sign * call.units,
-            total.reserved + sign * (call.reserved or 0),
-        )
-        usage = usage.but(**{name: total.but(calls=calls, reserved=reserved)})
-    return usage
 
 
 class Card:

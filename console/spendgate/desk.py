@@ -2,28 +2,25 @@
 
 import os
 import pwd
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spendgate import describe
-from spendgate.card import real_arguments, shifted
+from spendgate.card import real_arguments
+from spendgate.changes import revision
 from spendgate.setup.claude_files import is_new, other_home
-from spendgate.text import typed
 from spendgate_hook import policy as policies
-from spendgate_hook.call import Call, charge_fields, now_ms, stored
-from spendgate_hook.classify import classify
+from spendgate_hook.call import Call, now_ms
 from spendgate_hook.errors import GateError, nearest
-from spendgate_hook.event import SHELL_TOOLS, make_event
+from spendgate_hook.event import make_event
 from spendgate_hook.gate import MAX_GRANT_MINUTES, Gate, set_up
 from spendgate_hook.home import ANY_HOME, MARKER, Home
 from spendgate_hook.ledger import Ledger
 from spendgate_hook.mask import mask_text
-from spendgate_hook.money import dollars, to_usd
 from spendgate_hook.record import Json
-from spendgate_hook.rules import Grant, Ruling, limits, refusal
-from spendgate_hook.values import digest, put, storable
+from spendgate_hook.rules import Grant, Ruling, limits
+from spendgate_hook.values import digest, storable
 from spendgate_hook.wiring import MAX_WAIT_S
 
 
@@ -87,11 +84,10 @@ class Desk(Gate):
         self.spool.is_held(call_id, wake=True)
 
     def approve(self, call_id: str, changed: Json | None = None) -> Call:
-        policy = None if changed is None else policies.load(self.home)
         with self._deciding(call_id) as call:
             fields: Json = {"approved_digest": call.digest}
-            if policy and changed is not None and digest(changed) != call.digest:
-                fields = self._revised(call, changed, policy)
+            if changed is not None and digest(changed) != call.digest:
+                fields = revision(self, call, changed)
                 self.spool.hand_over(call, arguments=changed)
             ruling = Ruling(outcome="approved", cause="operator", decided_by=self.who)
             return self.rule_on(call, ruling, **fields)
@@ -120,48 +116,6 @@ class Desk(Gate):
                 f"The arguments of call {describe.short(call.id)} are not in the spool."
             )
         return arguments
-
-    def revise(self, call: Call, changed: Json) -> Call:
-        """Return the call as it would stand with changed arguments, if the rules allow them."""
-        return call.but(**self._revised(call, changed, policies.load(self.home)))
-
-    def _revised(self, call: Call, changed: Json, policy: "policies.Policy") -> Json:
-        charge = classify(call.tool, changed, policy, (call.profile, call.label))
-        if charge is None or charge.preview:
-            raise GateError("Changed like this it is no paid call. Deny it with a message instead.")
-        others = shifted(self.usage(call.session_id), call, -1)
-        if refused := refusal(charge, policy, others):
-            raise GateError(f"The rules refuse the changed call. {refused.reason or ''}")
-        fields = charge_fields(charge)
-        return fields | {
-            "quote": call.quote if fields["fingerprint"] == call.fingerprint else None,
-            "approved_arguments": stored(changed, policy),
-            "approved_digest": digest(changed),
-        }
-
-    def with_cap(self, call: Call, arguments: Json, cap: int) -> Json:
-        """Return the arguments with a lower cap."""
-        if cap <= 0 or cap > (call.cap or cap):
-            raise GateError(f"The new cap must be above $0 and at most {dollars(call.cap or cap)}.")
-        policy, usd = policies.load(self.home), to_usd(cap)
-        changed: Json = arguments
-        if call.tool in SHELL_TOOLS:
-            entry = policy.commands.get(call.label)
-            if entry and entry.cap and call.units == 1:
-                flag = f"{entry.cap} {typed(cap)}"
-                old = rf"(?<=\s){re.escape(entry.cap)}[ =][\d.]+(?!\S)"
-                command, count = re.subn(old, flag, arguments["command"])
-                changed = put(
-                    arguments,
-                    "command",
-                    command if count == 1 else f"{arguments['command']} {flag}",
-                )
-        elif call.profile in policy.servers and (path := policy.servers[call.profile].cap):
-            changed = put(arguments, path, cap // 10**6 if cap % 10**6 == 0 else usd)
-        charge = classify(call.tool, changed, policy, (call.profile, call.label))
-        if charge is None or charge.cap != cap:
-            raise GateError("This call has no cap that can be set. Edit its arguments instead.")
-        return changed
 
     def grant(
         self, session_id: str, calls: int, amount: int, minutes: float, tool: str | None

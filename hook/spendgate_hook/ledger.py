@@ -113,7 +113,9 @@ class Ledger:
             )
         if version != FORMAT:
             raise GateError(f"The ledger {path} is damaged (it has no format version). {REPAIR}")
-        self.db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        self.db.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 256"
+        )
 
     @classmethod
     def create(cls, path: str) -> None:

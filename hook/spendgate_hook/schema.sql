@@ -1,4 +1,5 @@
 -- Ledger format 1. `records` is the history; `calls` and `totals` follow from it.
+PRAGMA page_size = 16384;  -- halves a scan from a cold disk, and a verdict hardly notices
 PRAGMA journal_mode = WAL;
 PRAGMA user_version = 1;
 

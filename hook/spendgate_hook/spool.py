@@ -48,7 +48,7 @@ class Spool:
         try:
             fd = os.open(self.pipe(name), os.O_WRONLY | os.O_NONBLOCK)
         except OSError as error:
-            if error.errno in (errno.ENXIO, errno.ENOENT, errno.ENOTDIR):
+            if error.errno in (errno.ENXIO, errno.ENOENT, errno.ENOTDIR, errno.EISDIR):
                 return False
             raise
         try:
@@ -100,11 +100,7 @@ class Spool:
     def clear(self, call_id: str) -> None:
         """Remove a call's files unless a hook needs them. The pipe marks them, so it goes last."""
         if not self.is_held(call_id):
-            for path in (
-                self.request(call_id),
-                self._handed(call_id),
-                self.pipe(call_id),
-            ):
+            for path in (self.request(call_id), self._handed(call_id), self.pipe(call_id)):
                 remove(path)
 
 

@@ -68,11 +68,7 @@ def hooks(hook: Hook, python: str = sys.executable) -> dict[str, list[Json]]:
     entries = {
         "PreToolUse": [
             _entry(MCP_MATCHER, strict, **waits),
-            _entry(
-                f"^({'|'.join(SHELL_TOOLS + FILE_TOOLS)})$",
-                lenient,
-                **waits,
-            ),
+            _entry(f"^({'|'.join(SHELL_TOOLS + FILE_TOOLS)})$", lenient, **waits),
         ],
         "PermissionRequest": [_entry(paid, f"{run}; exit 0")],
         "PostToolUse": [_entry(paid, f"{run}; exit 0")],

@@ -24,6 +24,18 @@ RECORDED = {
     "approved by grant": (lambda: event(session="granted"), 0),
     "command approved by grant": (lambda: bash("sume run x --max-usd 1", session="granted"), 0),
 }
+LARGE = {
+    "Write of 1 MB": lambda: event(
+        "Write", {"file_path": "/srv/a.py", "content": "a = 1\n" * 170_000}
+    ),
+    "Post of 1 MB": lambda: after(event("jobs_status"), ["x" * 50] * 20_000),
+    "100 kB script that says resume": lambda: bash(
+        "python - <<'E'\n" + "resume(step=1)\n" * 7000 + "E"
+    ),
+    "3 MB call, by grant": lambda: event(
+        arguments=paid(prompt="a cat " * 500_000), session="granted"
+    ),
+}
 
 
 def run(empty, full, peers, rounds):
@@ -56,6 +68,8 @@ def run(empty, full, peers, rounds):
             for name, (make, status) in RECORDED.items():
                 send(name + suffix, world, make(), status)
     for _ in range(rounds // 2):
+        for name, make in LARGE.items():
+            send(name, empty, make(), 0)
         for suffix, world in worlds.items():
             hook, call_id = world.hold()
             for words in (["status"], ["pending"], ["approve", call_id]):
@@ -66,5 +80,7 @@ def run(empty, full, peers, rounds):
         timed.show(name, "cc-safety-net", 0.5)
     for name in RECORDED:
         timed.show(name, "nah", 0.5)
+    for name in LARGE:
+        print(f"{name:<34}{timed[name]:7.1f} ms")
     for name in ("status", "pending", "approve"):
         timed.show(name, "start", 10)

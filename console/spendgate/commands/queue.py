@@ -7,6 +7,7 @@ import click
 from spendgate import card_rows, describe, exports
 from spendgate.arguments import differences, leaves
 from spendgate.card import Card, real_arguments
+from spendgate.changes import with_cap
 from spendgate.commands.options import json_option
 from spendgate.commands.output import print_json, print_rows, say, width
 from spendgate.desk import open_desk
@@ -74,7 +75,7 @@ def approve(
         for setting in settings:
             changed = _set(changed, setting)
         if cap is not None:
-            changed = desk.with_cap(call, changed, cap)
+            changed = with_cap(desk, call, changed, cap)
     changes = differences(asked or {}, changed or {})
     _report("Approved", desk.approve(call.id, changed), as_json, *(f"  {c}" for c in changes))
 

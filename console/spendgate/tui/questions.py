@@ -5,6 +5,7 @@ from functools import partial
 
 from spendgate import describe
 from spendgate.card import Card
+from spendgate.changes import with_cap
 from spendgate.text import fit, plural, typed, usd
 from spendgate.tui.board import Board
 from spendgate.tui.dialogs import Choice, Dialog, Prompt
@@ -55,7 +56,7 @@ def lower_cap(board: Board, call: Call, card: Card, edit: Callable[[Json], objec
     ]
 
     def submit(text: str) -> None:
-        edit(board.desk.with_cap(call, card.arguments, usd(text)))
+        edit(with_cap(board.desk, call, card.arguments, usd(text)))
 
     value = typed(offer) if offer else ""
     return Prompt(f"Lower the cap of {call.label}", lines, "put on the card", submit, value)

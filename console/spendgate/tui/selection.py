@@ -4,6 +4,7 @@ from time import monotonic
 
 from spendgate.arguments import differences
 from spendgate.card import Card, real_arguments
+from spendgate.changes import revision
 from spendgate.text import Span
 from spendgate.tui.arming import Arming
 from spendgate.tui.board import FAULTS, Board
@@ -74,7 +75,10 @@ class Selection:
         if arguments is None or arguments == self.board.desk.arguments(call):
             self.edits.pop(call.id, None)
         else:
-            self.edits[call.id] = (self.board.desk.revise(call, arguments), arguments)
+            self.edits[call.id] = (
+                call.but(**revision(self.board.desk, call, arguments)),
+                arguments,
+            )
         self._revision = -1
         self.arming.moved()
 
