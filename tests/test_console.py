@@ -201,6 +201,16 @@ async def test_a_command_that_does_more_than_spend_says_so_and_cannot_be_marked(
         await op.sees("decide it on its own")
 
 
+async def test_a_warning_that_does_not_fit_is_marked(world):
+    world.policy("limits.session_usd = 1")
+    world.send(event(arguments=paid(2)))  # its notice takes a line
+    world.hold(bash("sume run m; ls", session="other"))
+    async with console(world, (60, 15)) as op:
+        await op.sees("[+1: v]")
+        await op.press("v")
+        await op.sees("runs the whole command", "Cost unknown")
+
+
 async def test_more_time(world):
     world.policy("timeout_s = 3600")
     world.hold()

@@ -10,7 +10,7 @@ from spendgate.setup import claude_files, installer
 from spendgate.setup.doctor import examine
 from spendgate_hook.home import Home
 from spendgate_hook.installation import Hook
-from world import BIN, World, bash, event
+from world import BIN, World, bash, event, until
 
 OWN = {
     "model": "opus ☕",
@@ -123,6 +123,16 @@ def test_a_project_cannot_move_the_home_of_its_own_hook(bare):
     (bare.project / ".claude/settings.local.json").write_text(json.dumps({"env": env}))
     bare.hold(command=command, env=env | {"PATH": str(BIN)})
     assert "--scope project" in bare.ok("uninstall")
+
+
+def test_a_teammates_first_calls_may_race_to_make_the_home(bare):
+    bare.ok("install", "--scope", "project")
+    command = bare.command(settings=bare.project / ".claude/settings.json")
+    teammate = World(bare.root / "teammate")
+    hooks = [teammate.start(event(), command=command, env={"PATH": str(BIN)}) for _ in range(6)]
+    until(lambda: len(teammate.spooled()) == 6 or not all(hook.running for hook in hooks))
+    assert len(teammate.spooled()) == 6
+    teammate.close()
 
 
 def test_managed_scope_serves_each_users_own_home(bare, monkeypatch):

@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from spendgate import describe
 from spendgate.arguments import in_full
 from spendgate.card import Card
-from spendgate.text import Row, Span, bar, countdown, fit, flow, pad, paragraph, spread, width_of
+from spendgate.text import (
+    Row,
+    Span,
+    bar,
+    countdown,
+    fit,
+    fit_row,
+    flow,
+    pad,
+    paragraph,
+    spread,
+    width_of,
+)
 from spendgate_hook.call import now_ms
 from spendgate_hook.ledger import Total
 from spendgate_hook.money import dollars
@@ -79,7 +91,7 @@ def _meters(card: Card, width: int, drawn: bool) -> list[Row]:
 def _meter(label: str, total: Total, limit: int | None, this: int, width: int) -> Row:
     this, length = min(this, total.reserved), max(8, min(24, width - 68))
     before = total.held - this
-    drawn: Row = [(pad("no limit", length), "faint")]
+    drawn: Row = [(pad("no limit", length), "dim")]
     if limit is not None:
         whole = max(limit, total.held, 1)
         drawn = bar([(before / whole, "━", "money"), (this / whole, "╍", "warn")], length)
@@ -90,6 +102,13 @@ def _meter(label: str, total: Total, limit: int | None, this: int, width: int) -
 
 def _notes(notes: list[Span], width: int) -> list[Row]:
     return [row for text, role in notes for row in paragraph(text, role, width)]
+
+
+def _first(notes: list[Row], count: int, width: int) -> list[Row]:
+    if len(notes) <= count:
+        return notes
+    mark = f" [+{len(notes) - count}: v]"
+    return [*notes[: count - 1], [*fit_row(notes[count - 1], width - len(mark)), (mark, "warn")]]
 
 
 def fitted(card: Card, width: int, height: int, first_notes: list[Span]) -> list[Row]:
@@ -103,9 +122,12 @@ def fitted(card: Card, width: int, height: int, first_notes: list[Span]) -> list
         (head + drawn + wrapped + blank, 5),
         (head + drawn + wrapped, 4),
         (head + brief + clipped, 3),
-        (head + clipped[:2], 2),
+        (head + _first(clipped, 2, width), 2),
     ]
-    top = next((rows for rows, least in layouts if len(rows) + least <= height), head + clipped[:1])
+    top = next(
+        (rows for rows, least in layouts if len(rows) + least <= height),
+        head + _first(clipped, 1, width),
+    )
     return top + card.brief_arguments(width, height - len(top))
 
 

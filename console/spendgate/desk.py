@@ -18,6 +18,7 @@ from spendgate_hook.gate import MAX_GRANT_MINUTES, Gate, set_up
 from spendgate_hook.home import ANY_HOME, MARKER, Home
 from spendgate_hook.ledger import Ledger
 from spendgate_hook.mask import mask_text
+from spendgate_hook.policy_history import note_policy
 from spendgate_hook.record import Json
 from spendgate_hook.rules import Grant, Ruling, limits
 from spendgate_hook.values import digest, storable
@@ -195,7 +196,7 @@ class Desk(Gate):
         policy = policies.load(self.home)
         with self.ledger.transaction():
             self._note("classified", "classes", server=profile, tool=label, to=kind)
-            self.note_policy(policy)
+            note_policy(self.ledger, policy)
         installer.refresh(self.home)
 
     def _note(self, kind: str, topic: str, **body: object) -> None:

@@ -12,17 +12,8 @@ from spendgate_hook.call import Call, local_day, now_ms
 from spendgate_hook.errors import explain
 from spendgate_hook.home import Home, read, remove
 from spendgate_hook.ledger import Ledger, describe_fault
-from spendgate_hook.mask import mask_text
 from spendgate_hook.rules import Grant, Ruling, Usage, denial
 from spendgate_hook.spool import Spool
-from spendgate_hook.values import digest
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from spendgate_hook.policy_schema import Policy
 
 MAX_GRANT_MINUTES = 24 * 60
 TIMEOUT = denial("timeout", "timeout_s")
@@ -40,29 +31,9 @@ def set_up(home: Home) -> None:
 
 
 def trouble(error: BaseException, home: Home) -> str:
-    return (
-        describe_fault(error, home.ledger) if isinstance(error, sqlite3.Error) else explain(error)
-    )
-
-
-def _settings(policy: Any) -> Iterator[tuple[str, object]]:
-    """Flatten a policy. Profiles, and the notify command with its private URL, become digests."""
-    for name, value in policy.items():
-        if name in ("servers", "commands"):
-            yield from ((f"{name}[{key}]", digest(table)[:8]) for key, table in value.items())
-        elif isinstance(value, dict):
-            yield from (
-                (f"{name}.{key}", inner) for key, inner in value.items() if inner not in (None, [])
-            )
-        elif value:
-            yield (
-                name,
-                digest(value)[:8]
-                if name == "notify"
-                else mask_text(value)
-                if name == "error"
-                else value,
-            )
+    if isinstance(error, sqlite3.Error):
+        return describe_fault(error, home.ledger)
+    return explain(error)
 
 
 class Gate:
@@ -131,33 +102,14 @@ class Gate:
             ruling = Ruling(outcome="denied", cause=call.cause, decided_by=call.decided_by)
             self.rule_on(known, ruling.but(reason=call.reason))
 
-    def note_policy(self, policy: Policy) -> None:
-        """Put a changed policy on record, with what changed. The caller holds the transaction."""
-        if not self.policy_changed(policy):
-            return
-        last = self.ledger.latest("policy")
-        settings = dict(_settings(policy))
-        before = last.body["settings"] if last else {k: v for k, v in settings.items() if "[" in k}
-        changed = {
-            k: settings.get(k) for k in before | settings if before.get(k) != settings.get(k)
-        }
-        self.ledger.note(
-            "policy", "policy", digest=digest(policy), changed=changed, settings=settings
-        )
-
-    def policy_changed(self, policy: Policy) -> bool:
-        last = self.ledger.latest("policy")
-        return last is None or last.body["digest"] != digest(policy)
-
-    def needs_sweep(self) -> bool:
+    def _needs_sweep(self) -> bool:
         waiting = dict(self._deadlines())
-        return min(waiting.values(), default=float("inf")) <= now_ms() or not all(
-            map(self.spool.is_held, {*waiting, *self.spool.leftovers()})
-        )
+        overdue = any(expires <= now_ms() for expires in waiting.values())
+        return overdue or not all(map(self.spool.is_held, {*waiting, *self.spool.leftovers()}))
 
     def sweep(self) -> None:
         """End the calls that nobody waits for any more, and record the denials left for us."""
-        if not self.needs_sweep():
+        if not self._needs_sweep():
             return
         with self.ledger.transaction():  # hooks take their pipes under this lock
             leftovers = self.spool.leftovers()

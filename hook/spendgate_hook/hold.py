@@ -10,6 +10,7 @@ from spendgate_hook.charge import Charge
 from spendgate_hook.errors import GateError
 from spendgate_hook.event import Event
 from spendgate_hook.gate import Gate, set_up, trouble
+from spendgate_hook.policy_history import note_policy
 from spendgate_hook.rules import Ruling, decide, denial
 from spendgate_hook.spool import CONSOLE, Spool
 from spendgate_hook.verdicts import approval_context, not_approved
@@ -28,7 +29,7 @@ def hold(event: Event, charge: Charge, policy: Policy, hook: Hook) -> Answer:
     call = new_call(event, charge, policy)
     pipe = gate = None
     try:
-        if hook.shared and not os.path.lexists(hook.home.path):
+        if hook.shared and not os.path.exists(hook.home.had_ledger):
             set_up(hook.home)  # a teammate's first call
         gate = Gate(hook.home)
         if event.fields.get("spendgate_probe"):
@@ -79,7 +80,7 @@ def admit(
             reason = "Its tool_use_id was already used by another call."
             call = gate.ledger.add(call.but(id=fresh_id(), **vars(denial("rule", "id", reason))))
         else:
-            gate.note_policy(policy)
+            note_policy(gate.ledger, policy)
             ruling = decide(
                 call.tool,
                 charge,

@@ -76,7 +76,7 @@ def _build(home: Home) -> Any:
         fault = f"{home.policy} is empty, as if half saved. Restore it, or delete it for defaults."
     policy["error"] = fault or policy["error"]
     if policy["error"] and previous:
-        for table in ("servers", "commands"):
+        for table in ("servers", "commands", "limits"):
             policy[table] |= previous.policy[table]
     cache = json.dumps({"stamp": _stamp(source), "policy": policy})
     try:  # noqa: SIM105

@@ -40,13 +40,8 @@ def settle(
 ) -> None:
     with closing(Gate(home).ledger) as ledger, ledger.transaction():
         call = ledger.call(call_id(event)) if charge else None
-        if (
-            charge
-            and not charge.preview
-            and not call
-            and event.name == "PostToolUse"
-            and event.use_id
-        ):
+        ran = event.name == "PostToolUse" and event.use_id
+        if ran and charge and not charge.preview and call is None:
             unseen = denial("error", "fault", "It never came to the gate as a paid call.")
             call = ledger.add(new_call(event, charge, policy).but(**vars(unseen)))
         if charge and call:

@@ -5,7 +5,6 @@ import gc
 import os
 import sys
 import traceback
-from collections.abc import Iterator
 from time import monotonic
 
 from rich.text import Text
@@ -16,11 +15,10 @@ from textual.screen import Screen
 from textual.widget import AwaitMount
 
 from spendgate.setup.claude_files import installed_scopes, settings_paths
-from spendgate.text import Row, labelled, paragraph
 from spendgate.tui import terminal
 from spendgate.tui.board import Board, identity
-from spendgate.tui.chrome import Page, key_name
-from spendgate.tui.keys import KEYS
+from spendgate.tui.chrome import Page
+from spendgate.tui.keys import help_rows
 from spendgate.tui.queue_screen import QueueScreen
 from spendgate.tui.reader_screen import Reader
 from spendgate.tui.spend_screen import Spend
@@ -67,27 +65,23 @@ class Console(App[None]):
         self.board.close()
 
     async def on_event(self, event: events.Event) -> None:
+        key = event if isinstance(event, events.Key) and not event.is_forwarded else None
+        if key is None or not await self._take_key(key):
+            await super().on_event(event)
+
+    async def _take_key(self, key: events.Key) -> bool:
         """Finish each key before the next, so that fast typing lands in the dialog it opened."""
-        if (
-            isinstance(event, events.Key)
-            and not event.is_forwarded
-            and self.focused is None
-            and (bound := self.active_bindings.get(event.key))
-        ):
-            self.key_time = event.time
+        bound = self.active_bindings.get(key.key) if self.focused is None else None
+        if bound:
+            self.key_time = key.time
             await self.run_action(bound.binding.action, bound.node)
             opening, self._opening = self._opening, None
             if opening:
                 await opening
-        else:
-            if (
-                isinstance(event, events.Key)
-                and event.is_printable
-                and isinstance(self.screen, QueueScreen)
-            ):
-                # Someone is typing into the wrong pane, and sooner or later will type an a.
-                self.screen.selection.arming.disarm(event.time, "approve", "deny")
-            await super().on_event(event)
+        elif key.is_printable and isinstance(self.screen, QueueScreen):
+            # Someone is typing into the wrong pane, and sooner or later will type an a.
+            self.screen.selection.arming.disarm(key.time, "approve", "deny")
+        return bound is not None
 
     def open(self, screen: Screen[None]) -> None:
         self._opening = self.push_screen(screen)
@@ -146,22 +140,7 @@ class Console(App[None]):
 
     def action_help(self) -> None:
         if getattr(self.screen, "heading", None) != "Help":
-            self.open(Reader("Help", _help))
-
-
-def _help(width: int) -> Iterator[Row]:
-    for heading, bindings in KEYS.items():
-        yield [(heading, "heading")]
-        for binding in bindings:
-            first, *rest = labelled("", binding.tooltip, "", 8, width)
-            yield from ([(f"  {key_name(binding):<6}", "key"), first[1]], *rest)
-    yield []
-    yield from paragraph(
-        "Enter and clicks never approve. When the call on screen changes by itself, a is disarmed "
-        "for a moment. A call that nobody answers in time is denied. Quitting loses nothing.",
-        "dim",
-        width,
-    )
+            self.open(Reader("Help", help_rows))
 
 
 def open_console(home: Home, theme: str | None, is_demo: bool = False) -> int:

@@ -11,6 +11,7 @@ from spendgate_hook.errors import GateError
 from spendgate_hook.gate import set_up, trouble
 from spendgate_hook.home import Home
 from spendgate_hook.ledger import Ledger
+from spendgate_hook.policy_history import is_on_record, note_policy
 from spendgate_hook.rules import Grant, Usage
 from spendgate_hook.spool import CONSOLE
 
@@ -100,9 +101,9 @@ class Board:
             if self._presence is None or not desk.spool.is_held(CONSOLE):
                 self._presence = desk.spool.hold(CONSOLE)
             desk.sweep()
-            if self._state is None and desk.policy_changed(self.policy):
+            if self._state is None and not is_on_record(desk.ledger, self.policy):
                 with desk.ledger.transaction():
-                    desk.note_policy(self.policy)
+                    note_policy(desk.ledger, self.policy)
         except FAULTS as error:
             self.fault = trouble(error, self.home)
         finally:

@@ -1,6 +1,11 @@
 """The queue's keys, declared once. The line of keys and the help follow from them."""
 
+from collections.abc import Iterator
+
 from textual.binding import Binding
+
+from spendgate.text import Row, labelled, paragraph
+from spendgate.tui.chrome import key_name
 
 
 def _key(
@@ -50,3 +55,18 @@ KEYS = {
     ],
 }
 IDLE_KEYS = ("pause", "history", "spend", "help", "quit")  # the labels worth showing with no call
+
+
+def help_rows(width: int) -> Iterator[Row]:
+    for heading, bindings in KEYS.items():
+        yield [(heading, "heading")]
+        for binding in bindings:
+            first, *rest = labelled("", binding.tooltip, "", 8, width)
+            yield from ([(f"  {key_name(binding):<6}", "key"), first[1]], *rest)
+    yield []
+    yield from paragraph(
+        "Enter and clicks never approve. When the call on screen changes by itself, a is disarmed "
+        "for a moment. A call that nobody answers in time is denied. Quitting loses nothing.",
+        "dim",
+        width,
+    )

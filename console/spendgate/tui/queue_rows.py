@@ -52,8 +52,6 @@ def notices(board: Board, width: int, most: int) -> list[Row]:
     for text in problems:
         first, *rest = labelled("", text, "bad", 10, width)
         rows += [[(" PROBLEM ", "alarm"), (" ", ""), first[1]], *rest]
-    if len(rows) > most:
-        rows = [*rows[: most - 1], spread(rows[most - 1], [("… ! shows all", "warn")], width)]
     for call in board.blocked:
         left = [("LIMIT ", "bad"), (f"{_session(board, call.session_id)} hit {call.limit_hit}", "")]
         rows.append(spread(left, [("L", "key"), (" raise", "dim")], width))
@@ -62,7 +60,7 @@ def notices(board: Board, width: int, most: int) -> list[Row]:
         left = [("GRANT ", "good"), (f"{session}: {describe.grant_left(grant, now_ms())}", "")]
         rows.append(spread(left, [("r", "key"), (" revoke", "dim")] if width > 70 else [], width))
     if len(rows) > most:
-        more = f" +{len(rows) - most} more: !"
+        more = " [!: more]"
         rows = [*rows[: most - 1], [*fit_row(rows[most - 1], width - len(more)), (more, "warn")]]
     return rows
 
