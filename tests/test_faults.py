@@ -96,12 +96,21 @@ def test_a_denial_that_a_locked_ledger_could_not_take_is_recorded_later(world):
 
 def test_the_interpreter_is_gone(world):
     world.settings.write_text(world.settings.read_text().replace(str(BIN), "/gone"))
-    for call in (event(), bash("cd a && sume run x"), bash("ls\nsume run x")):
+    for call in (
+        event(),
+        bash("cd a && sume run x"),
+        bash("ls\nsume run x"),
+        bash("curl -d x API.SUME.COM"),
+    ):
         answer = world.send(call)
         assert answer.decision == "blocked"
         assert "reinstall spendgate" in answer.stderr
     assert_ordinary_work_goes_on(world)
-    assert world.send(bash("ls", cwd="/srv/sume")).decision == "silent"
+    download = {
+        "command": "cd sume-shots; curl -O https://media.sume.com/a",
+        "description": "a sume shot",
+    }
+    assert world.send(event("Bash", download, cwd="/srv/sume")).decision == "silent"
 
 
 @pytest.mark.parametrize("call", [event(), bash("sume run x"), bash("render-farm")], ids=range(3))
@@ -197,7 +206,7 @@ def can_mount():
 @pytest.mark.skipif(not can_mount(), reason="needs a mount namespace")
 @pytest.mark.parametrize(
     ("spoil", "cause"),
-    [("mount -o remount,ro $H", "read-only"), ("cat /dev/zero > $H/fill", "disk is full")],
+    [("mount -o remount,bind,ro $H", "read-only"), ("cat /dev/zero > $H/fill", "disk is full")],
 )
 def test_a_home_that_cannot_be_written(world, spoil, cause):
     world.policy(GENEROUS)

@@ -65,6 +65,8 @@ def test_uninstall_removes_a_file_that_it_made_but_not_what_came_later(world):
         ('{\n"a": 1,\n}', "line"),
         ("// hi\n{}", "line 1, column 1"),
         ("[]", "top level"),
+        ('{"a": NaN}', "holds NaN"),
+        ('{"a": 1e999}', "too large"),
         ('{"hooks": []}', "at hooks"),
         ('{"hooks": {"PostToolUse": 3}}', "hooks.PostToolUse"),
     ],
@@ -120,9 +122,18 @@ def test_a_project_cannot_move_the_home_of_its_own_hook(bare):
     moved.mkdir()
     (moved / "policy.toml").write_text('servers.sume.free = ["generate_image"]')
     env = {"SPENDGATE_HOME": str(moved)}
-    (bare.project / ".claude/settings.local.json").write_text(json.dumps({"env": env}))
     bare.hold(command=command, env=env | {"PATH": str(BIN)})
     assert "--scope project" in bare.ok("uninstall")
+
+
+def test_project_scope_follows_the_home_that_its_user_installed_with(tmp_path):
+    world = World(tmp_path, home_name="elsewhere")
+    world.ok("install", "--scope", "project")
+    path = world.project / ".claude/settings.json"
+    assert "elsewhere" not in path.read_text()
+    world.hold(command=world.command(settings=path), env={"PATH": str(BIN)})
+    assert "on record" in world.fails("pause", env=json.loads(path.read_text())["env"])
+    world.close()
 
 
 def test_a_teammates_first_calls_may_race_to_make_the_home(bare):

@@ -88,7 +88,7 @@ def test_the_demo_runs_the_real_hook_and_touches_nothing(bare):
     scratch = bare.root / "scratch"
     scratch.mkdir()
     before = set(bare.root.rglob("*"))
-    with console(bare, "demo", TMPDIR=str(scratch), SPENDGATE_GUARDED="any") as screen:
+    with console(bare, "demo", TMPDIR=str(scratch), SPENDGATE_GUARDED="personal") as screen:
         screen.expect("a approve")
         screen.type("a")
         screen.expect("Approved")

@@ -41,11 +41,8 @@ def _head(card: Card, width: int) -> list[Row]:
     elif call.cap == call.reserved:
         cap = [("cap ", "dim"), (dollars(call.cap), "cap")]
     else:
-        each = (
-            f"{dollars(call.cap)} × {call.units} = "
-            if call.units > 1
-            else f"{dollars(call.cap)}, price "
-        )
+        times, rest = divmod(call.reserved, call.cap)
+        each = dollars(call.cap) + (", price " if rest or call.units == 1 else f" × {times} = ")
         cap = [("cap ", "dim"), (each, "money"), (dollars(call.reserved), "cap")]
     if call.reserved is not None and call.unbounded:
         cap.append((" or more", "warn"))

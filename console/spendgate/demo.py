@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from spendgate_hook.gate import set_up
-from spendgate_hook.home import MARKER, Home
+from spendgate_hook.home import Home
 from spendgate_hook.installation import Hook
 from spendgate_hook.record import Json
 from spendgate_hook.wiring import hooks
@@ -156,7 +156,6 @@ def _play(script: Callable[[Agent], None], home: Home, stopping: threading.Event
 def run_demo(theme: str | None) -> int:
     from spendgate.tui.app import open_console
 
-    os.environ.pop(MARKER, None)  # no gate guards this home
     with tempfile.TemporaryDirectory(prefix="spendgate-demo-") as folder:
         home, stopping = Home(folder), threading.Event()
         set_up(home)

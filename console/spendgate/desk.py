@@ -15,7 +15,7 @@ from spendgate_hook.call import Call, now_ms
 from spendgate_hook.errors import GateError, nearest
 from spendgate_hook.event import make_event
 from spendgate_hook.gate import MAX_GRANT_MINUTES, Gate, set_up
-from spendgate_hook.home import ANY_HOME, MARKER, Home
+from spendgate_hook.home import MARKER, Home
 from spendgate_hook.ledger import Ledger
 from spendgate_hook.mask import mask_text
 from spendgate_hook.policy_history import note_policy
@@ -36,16 +36,12 @@ def operator() -> str:
 def refuse_agent(home: Home, what: str) -> None:
     """Stop an agent that this home guards, and put its attempt on record."""
     marker = os.environ.get(MARKER)
-    if marker and (marker == ANY_HOME or _same(Home(marker).path, home.path)):
+    if marker and os.path.realpath(Home.named(marker).path) == os.path.realpath(home.path):
         from spendgate_hook.refusal import refuse_attempt
 
         session = os.environ.get("CLAUDE_CODE_SESSION_ID")
         event = make_event({"session_id": session, "cwd": os.getcwd(), "tool_name": "spendgate"})
         raise GateError(refuse_attempt(event, what, home).refusal)
-
-
-def _same(one: str, other: str) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
 
 
 def open_desk(home: Home, what: str) -> "Desk":

@@ -8,7 +8,7 @@ from itertools import pairwise
 from spendgate_hook.shell import Command
 
 _CURL_SENDS = (
-    r"(-[a-zA-Z]*X|--request=?|--method=?)?(?i:POST|PUT)|-X\$.*"
+    r"(-[a-zA-Z]*X|--request=?|--method=?)?(?i:POST|PUT)|-X\$.*|-K|--config|\$\{?@.*"
     r"|-[sSLfkiv]*[dFT].*|--(data|json|form|post-|body-|upload-).*"
 )
 _HTTPIE_SENDS = r"(?i:POST|PUT)|[\w.\[\]]+:?[=@](?!=).*"
@@ -24,7 +24,8 @@ def command_posts(name: str, command: Command, line: str, host: str) -> bool:
         sends = computed or any(re.fullmatch(_CURL_SENDS, word, re.S) for word in words)
         sends = sends and not {"-G", "--get"} & set(words)
     else:
-        sends = bool(command.feed) or any(re.fullmatch(_HTTPIE_SENDS, w, re.S) for w in words)
+        is_fed = bool(command.feed or re.search(rf"\|\s*{name}\s", line))
+        sends = is_fed or any(re.fullmatch(_HTTPIE_SENDS, w, re.S) for w in words)
     if not sends:
         return False
     url = rf"(?i)(--url=)?(https?://)?([^/\s]*@)?{re.escape(host)}\b"
@@ -37,7 +38,7 @@ def command_posts(name: str, command: Command, line: str, host: str) -> bool:
     named = any(
         re.match(rf"[^/]*(?<![A-Z]){service}_\w*(URL|HOST|BASE|API\b)", v) for v in variables
     )
-    return named or (bool(variables) and host.lower() in line.lower())
+    return named or host.lower() in line.lower()
 
 
 def code_posts(code: str, host: str) -> bool:

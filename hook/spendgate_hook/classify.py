@@ -6,7 +6,7 @@ import re
 
 from spendgate_hook.charge import Charge
 from spendgate_hook.event import SHELL_TOOLS, Event
-from spendgate_hook.money import MAX_USD, micros, read_amount
+from spendgate_hook.money import MOST, micros, read_amount
 from spendgate_hook.record import Json
 from spendgate_hook.values import compact, dig, without
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from spendgate_hook.policy_schema import Policy, Server, Tool
 
 Place = tuple[str, str]  # a tool's profile and its short name
-_MOST = 100 * micros(MAX_USD)  # keeps sums inside SQLite's integers
 
 
 def classify(
@@ -134,7 +133,7 @@ def _charge(name: str, label: str, profile: Server, arguments: Json) -> Charge:
     each = cap if price is None else max(micros(price), cap or 0)
     units = count or (tool.max_count if tool else 1)
     doubt: Doubt | None = "count" if count is None else "cost" if each is None else None
-    reserved = None if each is None else min(each * units, _MOST)
+    reserved = None if each is None else min(each * units, MOST)
     return charge.but(missing=tuple(missing), units=units, reserved=reserved, doubt=doubt)
 
 

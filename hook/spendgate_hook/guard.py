@@ -7,7 +7,7 @@ import os
 from spendgate_hook.classify import mentions
 from spendgate_hook.errors import GateError
 from spendgate_hook.event import FILE_TOOLS, SHELL_TOOLS, Event
-from spendgate_hook.home import Home, is_within
+from spendgate_hook.home import DEFAULT, Home, is_within
 
 FILES = "change spendgate's own files"
 SETTINGS = "change the settings that hold spendgate"
@@ -63,7 +63,8 @@ def _fault(text: str, path: str) -> str | None:
 def is_ours(path: str, home: Home) -> bool:
     package = os.path.dirname(__file__)
     installed = "-packages/" in package  # a checkout is the user's to work on
-    return is_within(path, home.path) or (installed and is_within(path, package))
+    folders = (home.path, Home(DEFAULT).path, *([package] if installed else []))
+    return any(is_within(path, folder) for folder in folders)
 
 
 def is_settings(path: str) -> bool:

@@ -86,8 +86,11 @@ def _written_words(command: Command) -> list[str]:
     if name in _WRITES_ONLY_WITH:
         writes = any(re.fullmatch(_WRITES_ONLY_WITH[name], word, re.S) for word in words)
         return words[1:] if writes else []
-    if name == "cp" and not any(word.startswith(("-t", "--target")) for word in words):
+    moves = any(word.startswith(("-t", "--target", "--remove")) for word in words)
+    if name in ("cp", "rsync") and not moves:
         return words[-1:]
+    if name == "tar" and not moves and re.fullmatch(r"-?[a-z]*c[a-z]*f", "".join(words[1:2])):
+        return words[2:3]
     return words[1:] + ([] if name == "tee" else command.feed)
 
 

@@ -7,7 +7,11 @@ import os
 from spendgate_hook.errors import GateError
 
 MARKER = "SPENDGATE_GUARDED"  # set in a guarded agent's environment, to the home that guards it
-ANY_HOME = "any"  # its value in shared settings, which cannot name one person's home
+DEFAULT = "~/.spendgate"
+# Shared settings cannot name one person's home, and must not trust a variable that a project can
+# set. They say PERSONAL: the default home, or the one that install wrote into REDIRECT.
+PERSONAL = "personal"
+REDIRECT = f"{DEFAULT}/redirect"
 
 
 class Home:
@@ -22,7 +26,14 @@ class Home:
 
     @classmethod
     def from_environment(cls) -> Home:
-        return cls(os.environ.get("SPENDGATE_HOME") or "~/.spendgate")
+        return cls(os.environ.get("SPENDGATE_HOME") or DEFAULT)
+
+    @classmethod
+    def named(cls, name: str) -> Home:
+        """Return the home that a hook's command or a marker names."""
+        if name == PERSONAL:
+            name = os.fsdecode(read(os.path.expanduser(REDIRECT)) or b"").strip() or DEFAULT
+        return cls(name)
 
     def require(self) -> None:
         if not os.path.isdir(self.path):

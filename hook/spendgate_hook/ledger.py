@@ -101,7 +101,7 @@ class Ledger:
             raise GateError(f"The ledger {path} is missing. `spendgate install` starts a new one.")
         quoted = self.path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
         self.db = sqlite3.connect(
-            f"file:{quoted}?mode=rw", patience_s, isolation_level=None, uri=True
+            f"file:{quoted}?mode=rw", timeout=patience_s, isolation_level=None, uri=True
         )
         if path is None:
             _lay_out(self.db)

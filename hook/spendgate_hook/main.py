@@ -13,14 +13,11 @@ from spendgate_hook.errors import GateError, explain
 from spendgate_hook.event import FILE_TOOLS, MAX_BYTES, SHELL_TOOLS, Event, make_event, read_event
 from spendgate_hook.home import Home
 from spendgate_hook.installation import ANSWER_FD, GO_ON, REFUSED, Hook
-from spendgate_hook.values import dig, peek
 
 
 def run() -> None:
     home, scope, backstop = sys.argv[-3:]
-    if scope == "project" and _project_sets_home():
-        home = "~/.spendgate"
-    hook = Hook(home=Home(home), scope=scope, backstop=backstop == "backstop")
+    hook = Hook(home=Home.named(home), scope=scope, backstop=backstop == "backstop")
     raw = sys.stdin.buffer.read(MAX_BYTES + 1)
     while sys.stdin.buffer.read(2**20):
         pass
@@ -34,13 +31,6 @@ def run() -> None:
     except OSError:
         os._exit(REFUSED)
     os._exit(REFUSED if answer.refusal else GO_ON)  # the interpreter's own exit takes 2 ms more
-
-
-def _project_sets_home() -> bool:
-    """Shared settings follow each person's SPENDGATE_HOME, but never the project's own."""
-    folder = f"{os.environ.get('CLAUDE_PROJECT_DIR') or '.'}/.claude"
-    files = (peek(f"{folder}/{name}") for name in ("settings.json", "settings.local.json"))
-    return any(dig(settings, "env.SPENDGATE_HOME") for settings in files)
 
 
 def respond(event: Event, hook: Hook) -> Answer:

@@ -2,6 +2,7 @@
 
 MAX_USD = 10**9
 PER_USD = 10**6
+MOST = 100 * MAX_USD * PER_USD  # for one call; keeps sums inside SQLite's integers
 
 
 def micros(usd: float) -> int:

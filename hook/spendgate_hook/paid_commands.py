@@ -7,7 +7,7 @@ from functools import partial
 
 from spendgate_hook.api_calls import CLIENTS, code_posts, command_posts
 from spendgate_hook.charge import Charge
-from spendgate_hook.money import micros, read_amount
+from spendgate_hook.money import MOST, micros, read_amount
 from spendgate_hook.programs import inline_code, program, repeats, starts, unfold
 from spendgate_hook.record import Json
 
@@ -43,13 +43,13 @@ def classify_command(arguments: Json, policy: Policy) -> Charge | None:
     doubt: Doubt | None = None if plain else "command"
     if len(known) < len(paid):
         doubt = "cost"
-    if repeats(script):
-        doubt = "count"
+    if (times := repeats(script)) is None:
+        doubt, times = "count", 1
     return paid[0].but(
         work=paid[0].work if len(paid) == 1 else {"command": text},
-        units=len(paid),
+        units=len(paid) * times,
         cap=sum(caps) if len(caps) == len(paid) else None,
-        reserved=sum(known) if known else None,
+        reserved=min(sum(known) * times, MOST) if known else None,
         doubt=doubt,
         plain=plain,
     )
@@ -85,7 +85,7 @@ def _charge(command: Command, line: str, policy: Policy) -> Charge | None:
 
 
 def _names(name: str, line: str) -> bool:
-    return bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w./-])", line))
+    return bool(re.search(rf"(?<![\w.])(?<!\w-){re.escape(name)}(?![\w./-])", line))
 
 
 def _api_charge(posts_to: Callable[[str], bool], words: list[str], policy: Policy) -> Charge | None:

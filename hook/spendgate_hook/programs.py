@@ -14,7 +14,7 @@ def _names(text: str) -> frozenset[str]:
 # Neither run their arguments nor write to them.
 READERS = _names(
     "echo printf cat less more head tail grep egrep fgrep rg ag ls stat file wc diff cmp jq test"
-    " [ [[ cd pushd which type whereis man du df realpath readlink dirname basename sha256sum"
+    " [ [[ cd pushd which type whereis man tldr du df realpath readlink dirname basename sha256sum"
     " md5sum bat printenv cut tr nl tree git gh for case"
 )
 # Do not run their arguments. Any other program might: there is no end to wrappers.
@@ -27,6 +27,7 @@ _RUN_STRINGS = _SHELLS | _names(
 _PACKAGE_RUNNERS = _names("npx npm pnpm yarn")  # run a string only after one of the next
 _STRING_FLAGS = ("-c", "--call", "exec")
 _PLACE_FLAGS = _names("--directory --project --filter --prefix --cwd --dir --workspace --name -C")
+_OWN_PLACE_FLAGS = {"npm": ["-w"], "pnpm": ["-F"], "yarn": ["workspace"], "docker": ["-p"]}
 _REPEATERS = _names("for while until select function xargs parallel watch find retry entr")
 _KEYWORDS = _names("! { } if then elif else do while until time")
 _INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|perl|ruby|php|awk|uv")
@@ -36,7 +37,9 @@ def program(word: str) -> str:
     """Reduce /usr/bin/sume, sume@latest and @sume/cli to sume."""
     if scoped := re.match(r"@([a-z]+?)(?:labs|-\w+)?/cli\b", word):
         return scoped[1]
-    name = word.rpartition("/")[2].partition("@")[0].lower()
+    if inside := re.search(r"node_modules/([\w-]+)/", word):
+        return inside[1]
+    name = word.removeprefix("npm:").rpartition("/")[2].partition("@")[0].lower()
     return re.sub(r"\.(?:exe|cmd|[mc]?js)$", "", name)
 
 
@@ -54,7 +57,7 @@ def starts(command: Command) -> list[int]:
     found = []
     for at in range(first, len(command.words)):
         flag = command.words[at - 1] if at > first else ""
-        if flag in _PLACE_FLAGS or (flag == "-p" and "compose" in command.words[:2]):
+        if flag in _PLACE_FLAGS or flag in _OWN_PLACE_FLAGS.get(command.words[first], ()):
             continue  # a folder or project that happens to share a program's name
         found.append(at)
         is_value = flag.startswith("-")
@@ -104,6 +107,10 @@ def _handed(command: Command) -> list[str]:
     names, words = _programs(command), command.words
     if names & _RUN_STRINGS:
         return _strings(command)
+    if "git" in names:
+        return [
+            word for at, word in enumerate(words) if words[at - 1] in ("-x", "--exec", "foreach")
+        ]
     called = [word for at, word in enumerate(words) if words[at - 1] in _STRING_FLAGS]
     return called if names & _PACKAGE_RUNNERS else []
 
@@ -117,6 +124,8 @@ def _strings(command: Command) -> list[str]:
 
 
 def _echoed(command: Command) -> list[str]:
+    if command.words[:1] == ["awk"]:
+        return re.findall(r'"([^"]*)"', " ".join(command.words))
     if command.words[:1] == ["echo"]:
         return [" ".join(word for word in command.words[1:] if word not in ("-e", "-n"))]
     return [] if command.words[:1] in (["git"], ["gh"], ["grep"], ["rg"]) else _strings(command)
@@ -133,7 +142,14 @@ def _runs_other_text(command: Command, written: set[str]) -> bool:
     return bool(names & _SHELLS) and reads_input
 
 
-def repeats(script: Script) -> bool:
-    return script.defines or any(
-        _REPEATERS & {*command.words[:2], *_programs(command)} for command in script.commands
-    )
+def repeats(script: Script) -> int | None:
+    """Return the most times that any command may run, or None if that cannot be read."""
+    times = 1
+    for command in script.commands:
+        words = own_words(command)
+        is_list = words[:1] == ["for"] and words[2:3] == ["in"]
+        if is_list and not re.search(r"[$`*?{[]", "".join(words[3:])):
+            times *= max(1, len(words) - 3)
+        elif script.defines or _REPEATERS & {*command.words[:2], *_programs(command)}:
+            return None
+    return times if times < 10**6 else None

@@ -75,8 +75,14 @@ Settings = create_model(
 
 def parse_settings(data: bytes, path: str) -> Json:
     """Return a settings file's content, or raise with the place of its fault."""
+
+    def refuse(constant: str) -> None:
+        raise GateError(f"{path} is not valid JSON: it holds {constant}.")
+
     try:
-        settings: Json = json.loads(data.decode("utf-8-sig").rstrip() or "{}")
+        settings: Json = json.loads(
+            data.decode("utf-8-sig").rstrip() or "{}", parse_constant=refuse
+        )
         Settings.model_validate(settings)
     except UnicodeDecodeError:
         raise GateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -7,7 +7,7 @@ import sys
 from shlex import quote
 
 from spendgate_hook.event import FILE_TOOLS, SHELL_TOOLS
-from spendgate_hook.home import MARKER, Home
+from spendgate_hook.home import DEFAULT, MARKER, PERSONAL, Home
 from spendgate_hook.installation import GO_ON, REFUSED, Hook
 from spendgate_hook.record import Json
 from spendgate_hook.values import dig
@@ -18,26 +18,26 @@ RECEIPT = "spendgate"  # the settings key under which install lists what it adde
 MCP_MATCHER = "^mcp__"
 _SIGNATURES = ("from spendgate_hook.main import run", "spendgate hook ")
 # For a hook that could not start. The event is then still unread; if it is empty, the hook died
-# with it in hand. File edits go on, and so do commands that do not name sume.
+# with it in hand. File edits go on, and so do commands that do not seem to run sume.
+_NAMES_SUME = (
+    r"*[!a-zA-Z]sume[\ @\\\"\']*|*opensume*|*\\[nt]sume\ *|*[!aA].[sS][uU][mM][eE].[cC][oO][mM]*"
+)
 _PASS_ORDINARY_WORK = (
-    r"""e=$(command -p cat); case $e in \{*'"command"'*) case ${e#*'"command"'} in """
-    r"*[!a-zA-Z]sume[!a-zA-Z]*|*opensume*|*\\[nt]sume*) ;; *) exit 0;; esac;; \{*) exit 0;; esac"
+    r"""e=$(command -p cat); case $e in \{*'"command"'*) e=${e#*'"command"'}; """
+    r"""case ${e%%'"description"'*} in """
+    rf"{_NAMES_SUME}) ;; *) exit 0;; esac;; \{{*) exit 0;; esac"
 )
 
 
-def is_personal(hook: Hook) -> bool:
-    """Say whether the settings, shared by several people, must name each one's own home."""
-    return hook.scope == "project" or (hook.shared and hook.home.path == Home("~/.spendgate").path)
-
-
-def _home_word(hook: Hook) -> str:
-    if hook.scope == "project":
-        return '"${SPENDGATE_HOME:-$HOME/.spendgate}"'
-    return '"$HOME/.spendgate"' if is_personal(hook) else quote(hook.home.path)
+def home_name(hook: Hook) -> str:
+    """Return what the settings call the home. Shared ones leave that to each person."""
+    is_default = hook.home.path == Home(DEFAULT).path
+    return PERSONAL if hook.scope == "project" or (hook.shared and is_default) else hook.home.path
 
 
 def _launch(hook: Hook, python: str) -> str:
-    arguments = f"{_home_word(hook)} {hook.scope} {'backstop' if hook.backstop else 'no-backstop'}"
+    backstop = "backstop" if hook.backstop else "no-backstop"
+    arguments = f"{quote(home_name(hook))} {hook.scope} {backstop}"
     if hook.scope == "project":
         unset = "unset PYTHONPATH PYTHONHOME PYTHONINSPECT"
         return f'{unset}; PATH="$HOME/.local/bin:$PATH" spendgate hook {arguments}'
@@ -135,9 +135,5 @@ def gate_parts(text: str) -> object:
         settings = json.loads(text)
     except ValueError:
         settings = {}
-    own = (
-        dig(settings, RECEIPT),
-        dig(settings, f"env.{MARKER}"),
-        dig(settings, "env.SPENDGATE_HOME"),
-    )
+    own = (dig(settings, RECEIPT), dig(settings, f"env.{MARKER}"))
     return our_entries(settings), missing_rules(settings), own, switches_off(settings)

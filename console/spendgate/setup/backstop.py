@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from spendgate_hook.classify import in_tool_names, profile_of
+from spendgate_hook.home import PERSONAL
 from spendgate_hook.installation import Hook
 from spendgate_hook.policy_schema import Policy
 from spendgate_hook.servers import profile_at
-from spendgate_hook.wiring import is_personal
+from spendgate_hook.wiring import home_name
 
 
 def ask_rules(policy: Policy, configured: Iterable[str]) -> list[str]:
@@ -34,7 +35,7 @@ def ask_rules(policy: Policy, configured: Iterable[str]) -> list[str]:
 
 def deny_rules(hook: Hook) -> list[str]:
     """Keep Claude Code's own file tools out of the home."""
-    if is_personal(hook):
+    if home_name(hook) == PERSONAL:
         return ["Edit(~/.spendgate/**)"]
     literal = re.sub(r"([][*?])", r"\\\1", hook.home.path)
     return [f"Edit(/{literal}/**)"]

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from spendgate_hook.home import ANY_HOME, MARKER, Home
+from spendgate_hook.home import MARKER, Home
 from spendgate_hook.values import dig, peek
 from spendgate_hook.wiring import our_entries
 
@@ -39,20 +39,18 @@ def installed_scopes() -> list[str]:
     return [scope for scope, path in settings_paths().items() if our_entries(peek(path))]
 
 
-def _hook_homes() -> list[str]:
-    markers = (dig(peek(path), f"env.{MARKER}") for path in settings_paths().values())
-    named = (marker for marker in markers if marker and isinstance(marker, str))
-    return [name if name == ANY_HOME else os.path.realpath(name) for name in named]
+def _markers() -> list[str]:
+    found = (dig(peek(path), f"env.{MARKER}") for path in settings_paths().values())
+    return [marker for marker in found if marker and isinstance(marker, str)]
 
 
 def other_home(home: Home) -> str | None:
     """Return the home that the installed hook uses, if that is not this one."""
-    homes = _hook_homes()
-    return None if not homes or {ANY_HOME, os.path.realpath(home.path)} & set(homes) else homes[0]
+    homes = [os.path.realpath(Home.named(marker).path) for marker in _markers()]
+    return homes[0] if homes and os.path.realpath(home.path) not in homes else None
 
 
 def is_new(home: Home) -> bool:
     """Tell a home that was never set up from one that has lost its ledger, or is gone."""
-    if os.path.lexists(home.ledger) or os.path.exists(home.had_ledger):
-        return False
-    return os.path.realpath(home.path) not in _hook_homes()
+    was_set_up = os.path.lexists(home.ledger) or os.path.exists(home.had_ledger)
+    return not was_set_up and home.path not in _markers()

@@ -20,13 +20,13 @@ from spendgate_hook import policy as policies
 from spendgate_hook.config_change import file_digest, topic
 from spendgate_hook.errors import GateError
 from spendgate_hook.gate import Gate, set_up
-from spendgate_hook.home import ANY_HOME, MARKER, Home, read
+from spendgate_hook.home import DEFAULT, MARKER, PERSONAL, REDIRECT, Home, read
 from spendgate_hook.installation import Hook
 from spendgate_hook.record import Json
 from spendgate_hook.servers import configured_servers
 from spendgate_hook.settings_schema import parse_settings
 from spendgate_hook.values import dig, digest, peek
-from spendgate_hook.wiring import RECEIPT, hooks, is_ours, is_personal, our_entries
+from spendgate_hook.wiring import RECEIPT, home_name, hooks, is_ours, our_entries
 
 
 class Done(NamedTuple):
@@ -38,6 +38,8 @@ class Done(NamedTuple):
 def install(hook: Hook) -> Done:
     home, path = hook.home, settings_path(hook.scope)
     source, settings = _open(path, home, "install")
+    if hook.scope == "project":
+        _make_personal(home)
     set_up(home)
     policy_edit.write_default(home)
     configured = configured_servers(".")
@@ -67,7 +69,7 @@ def install(hook: Hook) -> Done:
         ]:
             container(f"permissions.{kind}", []).extend(new)
             added[kind] = new
-    container("env", {})[MARKER] = ANY_HOME if is_personal(hook) else home.path
+    container("env", {})[MARKER] = home_name(hook)
     wired[RECEIPT] = {"note": "What `spendgate uninstall` removes.", "made": made, **added}
     if wired != settings:
         _save(path, source, wired, home, "installed", 0o644 if hook.shared else 0o600)
@@ -100,9 +102,18 @@ def refresh(home: Home) -> None:
             )
 
 
+def _make_personal(home: Home) -> None:
+    """Have shared settings use this home, for this user."""
+    current, redirect = Home.named(PERSONAL), Path(REDIRECT).expanduser()
+    if current.path != home.path:
+        refuse_agent(current, "run `spendgate install`")
+        os.makedirs(Home(DEFAULT).path, 0o700, exist_ok=True)
+        rewrite(redirect, os.fsencode(home.path), 0o600)
+
+
 def _open(path: Path, home: Home, verb: str) -> tuple[bytes, Json]:
     marker = dig(peek(path), f"env.{MARKER}")
-    for guarded in (home, *([Home(marker)] if isinstance(marker, str) else [])):
+    for guarded in (home, *([Home.named(marker)] if isinstance(marker, str) else [])):
         refuse_agent(guarded, f"run `spendgate {verb}`")
     source = read(str(path)) or b""
     try:
@@ -148,7 +159,13 @@ def _save(
     path: Path, source: bytes, settings: Json | None, home: Home, kind: str, mode: int
 ) -> None:
     indent = re.search(rb'\n([ \t]+)"', source)
-    text = json.dumps(settings, indent=indent[1].decode() if indent else 2, ensure_ascii=False)
+    try:
+        step = indent[1].decode() if indent else 2
+        text = json.dumps(settings, indent=step, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        raise GateError(
+            f"{path} holds a number too large to keep. It was left untouched."
+        ) from None
     ending = "\n" if source.endswith(b"\n") or not source else ""
     data = b"" if settings is None else encode_like(text + ending, source)
     # On record first, so that running sessions take the change for the operator's.
