@@ -13,7 +13,7 @@ NOT_OURS = {
     "ordinary Bash": lambda: bash(COMMAND),
     "Bash that says resume": lambda: bash("grep -rn resume docs | head"),
     "Bash that quotes sume run": lambda: bash('git commit -m "Document sume run"'),
-    "Edit": lambda: event("Edit", {"file_path": "/work/a.py", "old_string": "a" * 2000}),
+    "Edit": lambda: event("Edit", {"file_path": "/srv/a.py", "old_string": "a" * 2000}),
     "Post, free tool": lambda: after(event("jobs_status"), {"data": {"job_id": "job_1"}}),
     "Post, other server": lambda: after(event("mcp__github__search"), ["x" * 50] * 200),
     "Post, Bash": lambda: after(bash(COMMAND), "x" * 2000),
