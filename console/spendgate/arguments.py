@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from spendgate.text import Row, fit_row, flow, labelled, width_of
+from spendgate.text import Row, flow, labelled, marked
 from spendgate_hook.record import Json
 
 _SETTINGS = ("model", "duration", "resolution", "quality", "aspect_ratio", "num_images")
@@ -101,8 +101,8 @@ def in_brief(arguments: Json, width: int, height: int) -> list[Row]:
         kept = block[: room - min(later, room // 3)]
         rows += kept
         if len(kept) < len(block) or (later and len(rows) == height):
-            mark = [(" [cut: v shows all]" if len(kept) < len(block) else " [v: more]", "warn")]
-            rows[-1] = fit_row(rows[-1], width - width_of(mark)) + mark
+            mark = " [cut: v shows all]" if len(kept) < len(block) else " [v: more]"
+            rows[-1] = marked(rows[-1], mark, width)
         if len(rows) == height:
             break
     return rows

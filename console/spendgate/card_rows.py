@@ -11,8 +11,8 @@ from spendgate.text import (
     bar,
     countdown,
     fit,
-    fit_row,
     flow,
+    marked,
     pad,
     paragraph,
     spread,
@@ -104,8 +104,7 @@ def _notes(notes: list[Span], width: int) -> list[Row]:
 def _first(notes: list[Row], count: int, width: int) -> list[Row]:
     if len(notes) <= count:
         return notes
-    mark = f" [+{len(notes) - count}: v]"
-    return [*notes[: count - 1], [*fit_row(notes[count - 1], width - len(mark)), (mark, "warn")]]
+    return [*notes[: count - 1], marked(notes[count - 1], f" [+{len(notes) - count}: v]", width)]
 
 
 def fitted(card: Card, width: int, height: int, first_notes: list[Span]) -> list[Row]:

@@ -1,7 +1,6 @@
 """The `spendgate` command."""
 
 import os
-import sqlite3
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -12,8 +11,8 @@ from spendgate.commands.options import theme_option
 from spendgate.setup.claude_files import other_home
 from spendgate.text import visible
 from spendgate_hook import __version__
-from spendgate_hook.errors import GateError, nearest
-from spendgate_hook.gate import trouble
+from spendgate_hook.errors import nearest
+from spendgate_hook.gate import FAULTS, trouble
 from spendgate_hook.home import Home
 
 SECTIONS = {
@@ -59,7 +58,7 @@ class Commands(click.Group):
             sys.stdout.flush()
         except BrokenPipeError:  # the reader, such as head, has had enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except (GateError, OSError, sqlite3.Error) as error:
+        except FAULTS as error:
             raise click.ClickException(visible(trouble(error, ctx.obj))) from None
 
 

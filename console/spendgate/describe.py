@@ -67,15 +67,17 @@ def project(path: str) -> str:
     return os.path.basename(path.rstrip("/")) or path or "-"
 
 
+def session(session_id: str, path: str) -> str:
+    return f"{project(path)} {short(session_id)}"
+
+
 def warning(call: Call) -> str | None:
     """Say what went other than as decided."""
-    if (
-        call.reserved is not None
-        and not call.unbounded
-        and (call.billed or 0) > call.reserved + CENT
-    ):
-        return FLAGS.get(call.flag or "") or f"BILLED ABOVE ITS CAP of {dollars(call.reserved)}"
-    return FLAGS.get(call.flag or "")
+    if call.flag:
+        return FLAGS[call.flag]
+    if call.reserved is None or call.unbounded or (call.billed or 0) <= call.reserved + CENT:
+        return None
+    return f"BILLED ABOVE ITS CAP of {dollars(call.reserved)}"
 
 
 def remark(call: Call) -> str:
@@ -113,11 +115,11 @@ def _setting(name: str, value: object) -> str:
 def event_text(entry: Entry) -> str:
     """Say what a record other than a call's holds."""
     body = entry.body
-    session = f"session {short(body.get('session_id', ''))}"
+    whose = f"session {short(body.get('session_id', ''))}"
     match entry.kind:
         case "granted":
             text = (
-                f"grant {body['id']} for {session}: {plural(body['calls'], 'call')} of "
+                f"grant {body['id']} for {whose}: {plural(body['calls'], 'call')} of "
                 f"{body['tool'] or 'any tool'}, up to {dollars(body['amount'])}, "
                 f"{body['minutes']:g} min"
             )
@@ -125,7 +127,7 @@ def event_text(entry: Entry) -> str:
             limits = (
                 f"{name} {limit_value(name, value)}" for name, value in body["limits"].items()
             )
-            text = f"{session} may go to {', '.join(limits)}"
+            text = f"{whose} may go to {', '.join(limits)}"
         case "policy":
             text = "; ".join(_setting(name, value) for name, value in body["changed"].items())
         case _:

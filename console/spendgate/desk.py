@@ -12,7 +12,8 @@ from spendgate.changes import revision
 from spendgate.setup.claude_files import is_new, other_home
 from spendgate_hook import policy as policies
 from spendgate_hook.call import Call, now_ms
-from spendgate_hook.errors import GateError, nearest
+from spendgate_hook.classify import correction
+from spendgate_hook.errors import GateError
 from spendgate_hook.event import make_event
 from spendgate_hook.gate import MAX_GRANT_MINUTES, Gate, set_up
 from spendgate_hook.home import MARKER, Home
@@ -121,12 +122,8 @@ class Desk(Gate):
             raise GateError(
                 f"A grant needs 1 call or more, over $0, and up to {MAX_GRANT_MINUTES} minutes."
             )
-        policy = policies.load(self.home)
-        paid = [*policy.commands, *(name for s in policy.servers.values() for name in s.paid)]
-        if tool and tool.rpartition("__")[2] not in paid:
-            raise GateError(
-                f"{tool} is no paid tool of the policy. The nearest is {nearest(tool, paid)}."
-            )
+        if tool and (meant := correction(tool, policies.load(self.home))):
+            raise GateError(f"{tool} is no paid tool of the policy. The nearest is {meant}.")
         grant_id = os.urandom(3).hex()
         terms = {"calls": min(calls, 10**9), "amount": amount, "minutes": minutes, "tool": tool}
         with self.ledger.transaction():

@@ -67,5 +67,9 @@ def grant_json(grant: Grant) -> Json:
     }
 
 
-CALL_FIELDS = list(call_json(new_call(make_event({}), None, None)))
-EVENT_FIELDS = list(event_json(Entry(seq=0, time=0, kind="", body={})))
+def call_fields() -> list[str]:
+    return list(call_json(new_call(make_event({}), None, None)))
+
+
+def event_fields() -> list[str]:
+    return list(event_json(Entry(seq=0, time=0, kind="", body={})))

@@ -57,10 +57,9 @@ def fit(text: str, width: int) -> str:
     return text if head(text, width) == text else head(text, width - 1) + "…" * (width > 0)
 
 
-def pad(text: str, width: int, right: bool = False) -> str:
+def pad(text: str, width: int) -> str:
     text = fit(text, width)
-    gap = " " * (width - cells(text))
-    return gap + text if right else text + gap
+    return text + " " * (width - cells(text))
 
 
 def width_of(row: Row) -> int:
@@ -75,6 +74,11 @@ def fit_row(row: Row, width: int) -> Row:
         fitted.append((text, role))
         width -= cells(text)
     return fitted
+
+
+def marked(row: Row, mark: str, width: int) -> Row:
+    """End a row with a sign that something is left out, cutting it to make room."""
+    return [*fit_row(row, width - cells(mark)), (mark, "warn")]
 
 
 def spread(left: Row, right: Row, width: int) -> Row:
@@ -121,6 +125,12 @@ def labelled(label: str, text: str, role: str, indent: int, width: int) -> Itera
     for line in wrap(text, max(8, width - indent)):
         yield [(pad(label, indent), "dim"), (line, role)]
         label = ""
+
+
+def headed(label: Row, text: str, role: str, width: int) -> list[Row]:
+    """Set text beside a label that has a look of its own."""
+    first, *rest = labelled("", text, role, width_of(label), width)
+    return [[*label, *first[1:]], *rest]
 
 
 def bar(parts: Iterable[tuple[float, str, str]], width: int, rest: str = "─") -> Row:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from spendgate_hook.charge import Charge
+from spendgate_hook.errors import nearest
 from spendgate_hook.event import SHELL_TOOLS, Event
 from spendgate_hook.money import MOST, micros, read_amount
 from spendgate_hook.record import Json
@@ -52,6 +53,12 @@ def locate(event: Event, policy: Policy) -> Place | None:
         if prefix == f"mcp__{in_tool_names(name)}" and (profile := profile_at(hosts, policy)):
             return profile, short
     return None
+
+
+def correction(tool: str, policy: Policy) -> str | None:
+    """Return the nearest paid tool or command, if the name is not one itself."""
+    paid = [*policy.commands, *(name for server in policy.servers.values() for name in server.paid)]
+    return None if tool.rpartition("__")[2] in paid else nearest(tool, paid)
 
 
 def mentions(command: str, words: Iterable[str]) -> bool:

@@ -9,12 +9,13 @@ import time
 from contextlib import suppress
 
 from spendgate_hook.call import Call, local_day, now_ms
-from spendgate_hook.errors import explain
+from spendgate_hook.errors import GateError, explain
 from spendgate_hook.home import Home, read, remove
 from spendgate_hook.ledger import Ledger, describe_fault
 from spendgate_hook.rules import Grant, Ruling, Usage, denial
 from spendgate_hook.spool import Spool
 
+FAULTS = (GateError, OSError, sqlite3.Error)  # what trouble() can put into words
 MAX_GRANT_MINUTES = 24 * 60
 TIMEOUT = denial("timeout", "timeout_s")
 WITHDRAWN = Ruling(outcome="denied", cause="withdrawn", decided_by="agent")

@@ -33,7 +33,7 @@ def telltales(home: Home) -> tuple[str, ...]:
 
 
 def _edit(path: str, event: Event, home: Home) -> str | None:
-    if is_ours(path, home):
+    if is_protected(path, home):
         return FILES
     if not is_settings(path):
         return None
@@ -60,7 +60,7 @@ def _fault(text: str, path: str) -> str | None:
     return None
 
 
-def is_ours(path: str, home: Home) -> bool:
+def is_protected(path: str, home: Home) -> bool:
     package = os.path.dirname(__file__)
     installed = "-packages/" in package  # a checkout is the user's to work on
     folders = (home.path, Home(DEFAULT).path, *([package] if installed else []))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from spendgate_hook.guard import FILES, SETTINGS, is_ours, is_settings, telltales, text_of
+from spendgate_hook.guard import FILES, SETTINGS, is_protected, is_settings, telltales, text_of
 from spendgate_hook.home import MARKER, Home, is_within
 from spendgate_hook.programs import READERS, inline_code, own_words, program, starts, unfold
 from spendgate_hook.shell import Command
@@ -107,7 +107,7 @@ def _writes(command: Command, targets: list[str], cwd: str, home: Home, text: st
         if "\n" in word or not (inside or any(sign in word for sign in signs)):
             continue
         for found in _matches(path):
-            if is_ours(found, home):
+            if is_protected(found, home):
                 return FILES
             if is_settings(found) and ("disableAllHooks" in text or "spendgate" in text_of(found)):
                 return SETTINGS

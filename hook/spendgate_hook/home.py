@@ -89,6 +89,15 @@ def read(path: str) -> bytes | None:
         return None
 
 
+def identity(path: str) -> tuple[int, ...] | None:
+    """Return something that changes whenever a file does, or None if it cannot be seen."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
 def remove(path: str) -> None:
     """Tidy a file away. Failing to is never worth failing a verdict for."""
     try:  # noqa: SIM105

@@ -11,6 +11,7 @@ from contextlib import suppress
 from spendgate_hook.call import Call, now_ms
 from spendgate_hook.errors import GateError
 from spendgate_hook.gate import TIMEOUT, WITHDRAWN, Gate
+from spendgate_hook.home import identity
 from spendgate_hook.installation import ANSWER_FD, SHELL_PID
 from spendgate_hook.record import Json
 
@@ -31,10 +32,10 @@ def wait(gate: Gate, call: Call, arguments: Json, pipe: int, announce: Policy | 
     ledger_file = os.stat(gate.home.ledger).st_ino
     published = None
     while call.outcome == "waiting":
-        if published is None or published != _identity(gate.spool.request(call.id)):
+        if published is None or published != identity(gate.spool.request(call.id)):
             if gate.spool.arguments(call) is None:
                 gate.spool.publish(call, arguments)
-            published = _identity(gate.spool.request(call.id))
+            published = identity(gate.spool.request(call.id))
         if announce and announce.notify:
             from spendgate_hook.notify import notify
 
@@ -65,14 +66,6 @@ def _reread(gate: Gate, call: Call) -> Call:
     if latest is None:
         raise GateError("The call has vanished from the ledger. `spendgate verify` says more.")
     return latest
-
-
-def _identity(path: str) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _signals() -> int:

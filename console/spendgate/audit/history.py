@@ -131,12 +131,10 @@ def count(ledger: Ledger) -> int:
     return int(ledger.db.execute("SELECT count(*) FROM calls").fetchone()[0])
 
 
-def newest_first(
-    ledger: Ledger, wanted: Filter, limit: int, after: int = 0, before: int = 2**62
-) -> list[Call]:
+def newest_first(ledger: Ledger, wanted: Filter, limit: int, before: int = 2**62) -> list[Call]:
     where, values = wanted.sql(ledger)
-    clause = f"{wanted.source()} WHERE n > ? AND n < ? AND {where} ORDER BY n DESC LIMIT ?"
-    return ledger.calls(clause, after, before, *values, limit)
+    clause = f"{wanted.source()} WHERE n < ? AND {where} ORDER BY n DESC LIMIT ?"
+    return ledger.calls(clause, before, *values, limit)
 
 
 def oldest_first(ledger: Ledger, wanted: Filter, last: int | None = None) -> Iterator[Call]:

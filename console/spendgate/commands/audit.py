@@ -87,7 +87,7 @@ def log(
     if events:
         entries = history.events(ledger, wanted)[-(last or 0) :]
         if as_json or as_csv:
-            _export(map(exports.event_json, entries), as_csv, exports.EVENT_FIELDS)
+            _export(map(exports.event_json, entries), as_csv, exports.event_fields())
         else:
             print_rows(row for entry in entries for row in describe.event_rows(entry, width()))
         return
@@ -99,7 +99,7 @@ def log(
         if not sys.stdout.isatty() and not last and wanted == history.Filter():
             calls = with_progress(calls, lambda: history.count(ledger), "Exporting")
     if as_json or as_csv:
-        _export(map(exports.call_json, calls), as_csv, exports.CALL_FIELDS)
+        _export(map(exports.call_json, calls), as_csv, exports.call_fields())
     else:
         print_rows(_table(calls), clip=True)
 

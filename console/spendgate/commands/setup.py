@@ -5,7 +5,7 @@ import click
 from spendgate.commands.options import json_option, theme_option
 from spendgate.commands.output import print_json, print_rows, say, width
 from spendgate.setup.claude_files import installed_scopes, other_home
-from spendgate.text import labelled, plural
+from spendgate.text import headed, labelled, plural
 from spendgate_hook.home import Home
 
 scope_option = click.option(
@@ -89,8 +89,7 @@ def doctor(ctx: click.Context, as_json: bool) -> None:
     else:
         roles = {"ok": "good", "note": "dim", "warn": "warn", "fail": "alarm"}
         for level, text, fix in findings:
-            first, *rest = labelled("", text, "", 6, width())
-            print_rows([[(f"{level:<6}", roles[level]), first[1]], *rest])
+            print_rows(headed([(f"{level:<6}", roles[level])], text, "", width()))
             print_rows(labelled("", f"Fix: {fix}", "dim", 6, width()) if fix else [])
         summary = (
             f"The gate is not sound: {plural(failed, 'failure')}." if failed else "The gate holds."

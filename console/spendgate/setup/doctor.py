@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -11,8 +10,8 @@ from spendgate.setup import backstop
 from spendgate.setup.machine import claude_version, loose_files, remote_mount
 from spendgate.setup.wiring_checks import Finding, check_settings
 from spendgate_hook import policy as policies
-from spendgate_hook.errors import GateError, nearest
-from spendgate_hook.gate import Gate, trouble
+from spendgate_hook.classify import correction
+from spendgate_hook.gate import FAULTS, Gate, trouble
 from spendgate_hook.home import Home
 from spendgate_hook.policy_file import BUILT_IN
 from spendgate_hook.policy_schema import Policy
@@ -42,10 +41,9 @@ def likely_slips(policy: Policy) -> Iterator[str]:
     """Point out what is valid in a policy, but hardly what was meant."""
     if policy.notify and not shutil.which(os.path.expanduser(policy.notify[0])):
         yield f"The notify program {policy.notify[0]!r} was not found. Give each word on its own."
-    paid = [*policy.commands, *(tool for s in policy.servers.values() for tool in s.paid)]
     for tool in policy.auto_approve.tools:
-        if tool.rpartition("__")[2] not in paid:
-            yield f"auto_approve: {tool} is no paid tool. The nearest is {nearest(tool, paid)}."
+        if meant := correction(tool, policy):
+            yield f"auto_approve: {tool} is no paid tool. The nearest is {meant}."
     for name, server in policy.servers.items():
         known = BUILT_IN[name]["servers"][name]["paid"] if name in BUILT_IN else []
         for tool in sorted(set(known) & set(server.free)):
@@ -68,7 +66,7 @@ def _check_home(home: Home) -> Iterator[Finding]:
         gate = Gate(home)
         with closing(gate.ledger):
             paused = gate.usage("").paused
-    except (GateError, OSError, sqlite3.Error) as error:
+    except FAULTS as error:
         yield Finding("fail", f"Paid calls are denied. {trouble(error, home)}")
         return
     if kind := remote_mount(home.path):

@@ -16,7 +16,7 @@ from textual.widget import AwaitMount
 
 from spendgate.setup.claude_files import installed_scopes, settings_paths
 from spendgate.tui import terminal
-from spendgate.tui.board import Board, identity
+from spendgate.tui.board import Board
 from spendgate.tui.chrome import Page
 from spendgate.tui.keys import help_rows
 from spendgate.tui.queue_screen import QueueScreen
@@ -24,7 +24,7 @@ from spendgate.tui.reader_screen import Reader
 from spendgate.tui.spend_screen import Spend
 from spendgate.tui.themes import THEMES, default_theme
 from spendgate_hook.errors import GateError
-from spendgate_hook.home import Home
+from spendgate_hook.home import Home, identity
 from spendgate_hook.notify import facts
 
 CHECKUP_S = 300
@@ -98,7 +98,7 @@ class Console(App[None]):
         paths = [*map(str, settings_paths().values()), self.board.home.policy]
         examined, due = None, 0.0
         while True:
-            state = (identity(*paths), self.board.fault)
+            state = (list(map(identity, paths)), self.board.fault)
             if state != examined or monotonic() > due:
                 examined, due, self.scopes = state, monotonic() + CHECKUP_S, installed_scopes()
                 self.board.findings = await doctor_failures(self.board.home)

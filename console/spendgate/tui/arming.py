@@ -32,11 +32,11 @@ class Arming:
     def is_armed(self, kind: str, now: float) -> bool:
         return not self.wait_s(kind, now)
 
-    def has_been_seen(self, at: float) -> bool:
-        return self.is_armed("deny", at) and at >= self._painted_at
+    def would_count(self, kind: str, at: float) -> bool:
+        return self.is_armed(kind, at) and at >= self._painted_at
 
     def press(self, kind: str, at: float) -> bool:
         """Say whether a press counts. Each starts a new quiet time, so repeats never do."""
-        counts = self.is_armed(kind, at) and at >= self._painted_at
+        counts = self.would_count(kind, at)
         self.disarm(at, kind)
         return counts

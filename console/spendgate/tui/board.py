@@ -1,36 +1,22 @@
 """What the console knows about the gate at this moment."""
 
 import os
-import sqlite3
 
 from spendgate.desk import Desk
 from spendgate.setup.claude_files import is_new
 from spendgate_hook import policy as policies
 from spendgate_hook.call import Call, local_day, now_ms
 from spendgate_hook.errors import GateError
-from spendgate_hook.gate import set_up, trouble
-from spendgate_hook.home import Home
+from spendgate_hook.gate import FAULTS, set_up, trouble
+from spendgate_hook.home import Home, identity
 from spendgate_hook.ledger import Ledger
 from spendgate_hook.policy_history import is_on_record, note_policy
 from spendgate_hook.rules import Grant, Usage
 from spendgate_hook.spool import CONSOLE
 
-FAULTS = (GateError, OSError, sqlite3.Error)
 RECENT = 40
 PATIENCE_S = 1.5  # for a verdict; looking never waits that long for the write lock
 _STILL_BLOCKED_MS = 3_600_000
-
-
-def identity(*paths: str) -> list[tuple[int, int] | None]:
-    """Return something that changes when any of the files does."""
-    found: list[tuple[int, int] | None] = []
-    for path in paths:
-        try:
-            status = os.stat(path)
-            found.append((status.st_ino, status.st_ctime_ns))
-        except OSError:
-            found.append(None)
-    return found
 
 
 class Board:
@@ -66,7 +52,7 @@ class Board:
             self._read()
         except FAULTS as error:
             self.fault, self.waiting, self._state = trouble(error, self.home), [], None
-            self._files.pop("ledger", None)
+            self._files.pop(self.home.ledger, None)
 
     def close(self) -> None:
         if self._desk:
@@ -75,13 +61,13 @@ class Board:
             os.close(self._presence)
         self._desk = self._presence = None
 
-    def _changed(self, name: str, *paths: str) -> bool:
-        before, self._files[name] = self._files.get(name), identity(*paths)
-        return before != self._files[name]
+    def _changed(self, path: str) -> bool:
+        before, self._files[path] = self._files.get(path, ()), identity(path)
+        return before != self._files[path]
 
     def _reconnect(self) -> None:
         """An open connection would go on reading a ledger that was replaced or overwritten."""
-        if self._changed("ledger", self.home.ledger):
+        if self._changed(self.home.ledger):
             self.home.require()
             old, self._desk = self._desk, None
             try:
@@ -89,7 +75,7 @@ class Board:
             finally:
                 if old:
                     old.ledger.close()
-        if self._changed("policy", self.home.policy):
+        if self._changed(self.home.policy):
             self.policy, self._state = policies.load(self.home), None
 
     def _tidy(self) -> None:

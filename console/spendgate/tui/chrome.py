@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from spendgate.tui.app import Console
 
 
-def hints(pairs: list[tuple[str, str]], width: int, keep: int = 2) -> Row:
-    """Lay out as many keys as fit. The last `keep` always stay."""
+def hints(pairs: list[tuple[str, str]], width: int) -> Row:
+    """Lay out as many keys as fit. The last two always stay."""
     groups: list[Row] = [[(key, "key"), (f" {label}  ", "dim")] for key, label in pairs]
-    while len(groups) > keep and sum(map(width_of, groups)) - 2 > width:
-        del groups[-keep - 1]
+    while len(groups) > 2 and sum(map(width_of, groups)) - 2 > width:
+        del groups[-3]
     row = [span for group in groups for span in group]
     return [*row[:-1], (row[-1][0].rstrip(), "dim")] if row else row
 

@@ -13,10 +13,9 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from spendgate.text import Row, paragraph, visible
-from spendgate.tui.board import FAULTS
 from spendgate.tui.chrome import hints
 from spendgate.tui.pane import Pane
-from spendgate_hook.gate import trouble
+from spendgate_hook.gate import FAULTS, trouble
 
 if TYPE_CHECKING:
     from spendgate.tui.app import Console

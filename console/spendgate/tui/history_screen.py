@@ -13,11 +13,10 @@ from spendgate import describe
 from spendgate.audit import history, timeline
 from spendgate.table import Table
 from spendgate.text import Row
-from spendgate.tui.board import FAULTS
 from spendgate.tui.pane import Pane
 from spendgate.tui.reader_screen import Reader, Scrolling
 from spendgate_hook.call import Call
-from spendgate_hook.gate import trouble
+from spendgate_hook.gate import FAULTS, trouble
 from spendgate_hook.ledger import Ledger
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from textual.binding import Binding
 
-from spendgate.text import Row, labelled, paragraph
+from spendgate.text import Row, headed, paragraph
 from spendgate.tui.chrome import key_name
 
 
@@ -61,8 +61,7 @@ def help_rows(width: int) -> Iterator[Row]:
     for heading, bindings in KEYS.items():
         yield [(heading, "heading")]
         for binding in bindings:
-            first, *rest = labelled("", binding.tooltip, "", 8, width)
-            yield from ([(f"  {key_name(binding):<6}", "key"), first[1]], *rest)
+            yield from headed([(f"  {key_name(binding):<6}", "key")], binding.tooltip, "", width)
     yield []
     yield from paragraph(
         "Enter and clicks never approve. When the call on screen changes by itself, a is disarmed "

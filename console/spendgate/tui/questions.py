@@ -73,9 +73,10 @@ def grant(board: Board, call: Call, say: Say) -> Dialog:
         board.desk.grant(call.session_id, calls, amount, minutes, tool)
         say("Granted." + " The call on screen still needs its own a." * (call.outcome == "waiting"))
 
-    session = f"{describe.project(call.project)} {describe.short(call.session_id)}"
     tool = call.label if call.doubt is None and call.units else ""
-    return GrantDialog(session, tool, call.reserved or 0, submit)
+    return GrantDialog(
+        describe.session(call.session_id, call.project), tool, call.reserved or 0, submit
+    )
 
 
 def revoke(board: Board, say: Say) -> Dialog:
@@ -115,12 +116,17 @@ def raise_limit(board: Board, say: Say, selected: Call | None) -> Dialog:
         board.desk.raise_limits(call.session_id, {name: int(text) if in_calls else usd(text)})
         say(f"{name} is now {text} for this session. Tell the agent to go on.")
 
-    session = f"{describe.project(call.project)} {describe.short(call.session_id)}"
     lines = [
         f"{name} is {describe.limit_value(name, limit)}. The new limit, for this session only:"
     ]
     value = str(offer) if in_calls else typed(offer)
-    return Prompt(f"Raise a limit for {session}", lines, "raise", submit, value)
+    return Prompt(
+        f"Raise a limit for {describe.session(call.session_id, call.project)}",
+        lines,
+        "raise",
+        submit,
+        value,
+    )
 
 
 def class_tool(board: Board, call: Call, say: Say) -> Dialog:

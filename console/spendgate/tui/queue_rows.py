@@ -7,7 +7,7 @@ from json import loads
 from spendgate import describe
 from spendgate.arguments import gist
 from spendgate.table import Table
-from spendgate.text import Row, countdown, fit_row, labelled, pad, paragraph, spread
+from spendgate.text import Row, countdown, headed, marked, pad, paragraph, spread
 from spendgate.tui.board import Board
 from spendgate_hook.call import Call, now_ms
 from spendgate_hook.money import dollars
@@ -18,11 +18,11 @@ def _gist(arguments: str) -> str:
     return gist(loads(arguments))
 
 
-def queue_row(call: Call, selected: bool, marked: bool, width: int) -> Row:
+def queue_row(call: Call, selected: bool, is_marked: bool, width: int) -> Row:
     cost = describe.cost(call)
     left: Row = [
         (">", "cursor") if selected else (" ", ""),
-        ("*" if marked else " ", "warn"),
+        ("*" if is_marked else " ", "warn"),
         (pad(call.label, 20 if width > 70 else 15), "strong" if selected else ""),
         (f" {cost:>11}  ", "money"),
         (f"{pad(describe.project(call.project), 10)} ", "accent"),
@@ -50,8 +50,7 @@ def notices(board: Board, width: int, most: int) -> list[Row]:
     problems = [text for text in faults if text] or board.findings
     rows: list[Row] = []
     for text in problems:
-        first, *rest = labelled("", text, "bad", 10, width)
-        rows += [[(" PROBLEM ", "alarm"), (" ", ""), first[1]], *rest]
+        rows += headed([(" PROBLEM ", "alarm"), (" ", "")], text, "bad", width)
     for call in board.blocked:
         left = [("LIMIT ", "bad"), (f"{_session(board, call.session_id)} hit {call.limit_hit}", "")]
         rows.append(spread(left, [("L", "key"), (" raise", "dim")], width))
@@ -60,8 +59,7 @@ def notices(board: Board, width: int, most: int) -> list[Row]:
         left = [("GRANT ", "good"), (f"{session}: {describe.grant_left(grant, now_ms())}", "")]
         rows.append(spread(left, [("r", "key"), (" revoke", "dim")] if width > 70 else [], width))
     if len(rows) > most:
-        more = " [!: more]"
-        rows = [*rows[: most - 1], [*fit_row(rows[most - 1], width - len(more)), (more, "warn")]]
+        rows = [*rows[: most - 1], marked(rows[most - 1], " [!: more]", width)]
     return rows
 
 

@@ -8,14 +8,13 @@ from spendgate import card_rows, describe
 from spendgate.card import Card
 from spendgate.text import plural, span_of_time
 from spendgate.tui import questions, queue_rows
-from spendgate.tui.board import FAULTS
 from spendgate.tui.history_screen import History
 from spendgate.tui.keys import KEYS
 from spendgate.tui.queue_view import QueueView
 from spendgate.tui.reader_screen import Reader
 from spendgate_hook.call import Call
 from spendgate_hook.errors import GateError
-from spendgate_hook.gate import trouble
+from spendgate_hook.gate import FAULTS, trouble
 
 _TOO_SOON = "Too soon to be meant for this call. Look, then press again."
 
@@ -121,7 +120,7 @@ class QueueScreen(QueueView):
     def action_mark(self) -> None:
         with self._acting():
             call, card = self._shown()
-            if not self.selection.arming.has_been_seen(self.console_app.key_time):
+            if not self.selection.arming.would_count("deny", self.console_app.key_time):
                 raise GateError(_TOO_SOON)
             if not card.is_plain:
                 raise GateError("This command does more than spend, so decide it on its own.")

@@ -100,12 +100,7 @@ class QueueView(Page):
         )
         rows = [
             queue_rows.queue_row(
-                selection.edits[call.id][0].but(expires=call.expires)
-                if call.id in selection.edits
-                else call,
-                call is selection.call,
-                call.id in selection.marks,
-                width,
+                selection.revised(call), call is selection.call, call.id in selection.marks, width
             )
             for call in waiting[self._top : self._top + height]
         ]

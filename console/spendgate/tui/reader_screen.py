@@ -9,10 +9,9 @@ from textual.binding import Binding
 from textual.worker import get_current_worker
 
 from spendgate.text import Row, paragraph
-from spendgate.tui.board import FAULTS
 from spendgate.tui.chrome import Page
 from spendgate.tui.pane import Pane
-from spendgate_hook.gate import trouble
+from spendgate_hook.gate import FAULTS, trouble
 
 
 class Scrolling(Page):

@@ -7,8 +7,9 @@ from spendgate.card import Card, real_arguments
 from spendgate.changes import revision
 from spendgate.text import Span
 from spendgate.tui.arming import Arming
-from spendgate.tui.board import FAULTS, Board
+from spendgate.tui.board import Board
 from spendgate_hook.call import Call
+from spendgate_hook.gate import FAULTS
 from spendgate_hook.record import Json
 
 
@@ -63,8 +64,8 @@ class Selection:
             desk = self.board.desk
             self._asked = real_arguments(desk, call) if self._asked is None else self._asked
             if self._asked is not None:
-                revised, arguments = self.edits.get(call.id, (call, self._asked))
-                shown = revised.but(expires=call.expires)
+                _, arguments = self.edits.get(call.id, (call, self._asked))
+                shown = self.revised(call)
                 self.card = Card(desk, self.board.policy, shown, arguments, instead_of=call)
                 self._revision = self.board.revision
         except FAULTS:
@@ -88,7 +89,10 @@ class Selection:
         changes = differences(self._asked or {}, self.edits[self.call.id][1])
         return [(f"Changed by you: {'; '.join(changes[:8])}. Esc undoes it.", "good")]
 
+    def revised(self, call: Call) -> Call:
+        """Return a waiting call with any change that the operator has made to it."""
+        return self.edits[call.id][0].but(expires=call.expires) if call.id in self.edits else call
+
     def marked(self) -> list[Call]:
         """Return the marked calls, each as it would be approved."""
-        calls = (call for call in self.board.waiting if call.id in self.marks)
-        return [self.edits[call.id][0] if call.id in self.edits else call for call in calls]
+        return [self.revised(call) for call in self.board.waiting if call.id in self.marks]
