@@ -102,6 +102,7 @@ def charge(command):
         "curl -K - <<E\nurl=https://api.sume.com/v1/x\ndata=x\nE",
         "awk '{print \"sume run \" $1}' f | sh",
         "node node_modules/sume/dist/cli.js run x",
+        "node_modules/sume-cli/bin/sume run x",
         "deno run -A npm:sume run x",
         "git rebase -x 'sume run x' main",
         'yarn exec "sume run m"',

@@ -63,8 +63,9 @@ def _charge(command: Command, line: str, policy: Policy) -> Charge | None:
     programs = {first: program(first) for _, first, _ in labels}
     for at in starts(command):
         name, is_computed = program(words[at]), words[at].startswith(("$", "`"))
+        names = (name, program(words[at].rpartition("/")[2]))  # its package's, and its own
         for label, first, subcommand in labels:
-            if name == programs[first] or (is_computed and subcommand and _names(first, line)):
+            if programs[first] in names or (is_computed and subcommand and _names(first, line)):
                 arguments = words[at + 1 :]
                 open_ended = (
                     is_fed and not is_computed and all(a.startswith("-") for a in arguments)
