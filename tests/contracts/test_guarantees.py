@@ -39,7 +39,7 @@ def permission_request(call):
     [
         "import os; os.path.realpath = None",
         "import hashlib; hashlib.sha256 = None",
-        "import sqlite3; sqlite3.connect = None",
+        "import _sqlite3; _sqlite3.connect = None",
         "import os; os.mkfifo = None",
         "import select; select.poll = None",
     ],

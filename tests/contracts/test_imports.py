@@ -8,9 +8,10 @@ import pytest
 
 from support.world import bash, event
 
+OWN_SHA = "_sha2" if sys.version_info >= (3, 12) else "_sha256"
 ANY_CALL = {"__future__", "collections", "enum", "errno", "fcntl", "gc", "json", "re"}
 ANY_CALL |= {"zlib", "spendgate_hook"}
-ON_RECORD = ANY_CALL | {"contextlib", "hashlib", "sqlite3"}
+ON_RECORD = ANY_CALL | {"contextlib", "_sqlite3", "time", OWN_SHA}
 
 
 def modules_in(report):

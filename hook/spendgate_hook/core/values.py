@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from spendgate_hook.core.errors import GateError
+from spendgate_hook.core.hashing import sha256
 from spendgate_hook.core.record import Json
 
 TYPE_CHECKING = False
@@ -38,9 +39,7 @@ def compact(value: object) -> str:
 
 
 def digest(value: object) -> str:
-    from hashlib import sha256
-
-    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hex()
 
 
 def dig(value: object, path: str | None) -> Any:

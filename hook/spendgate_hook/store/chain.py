@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hashlib import sha256
+from spendgate_hook.core.hashing import sha256
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Broken(Exception):
 def chain_hash(previous: bytes, *fields: object) -> bytes:
     """Hash seq, time, kind, call, topic and body onto the chain."""
     text = "\n".join(["" if field is None else str(field) for field in fields])
-    return sha256(previous + text.encode()).digest()
+    return sha256(previous + text.encode())
 
 
 def unbroken(records: Iterable[Row]) -> Iterator[Row]:

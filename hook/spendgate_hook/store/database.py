@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # the package around it adds only date adapters, and a millisecond
 import fcntl
 import os
-import sqlite3
 import time
 from contextlib import contextmanager
 

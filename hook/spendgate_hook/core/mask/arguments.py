@@ -6,8 +6,7 @@ original text, so that none can hide a clue from another.
 
 from __future__ import annotations
 
-from hashlib import sha256
-
+from spendgate_hook.core.hashing import sha256
 from spendgate_hook.core.mask import names
 from spendgate_hook.core.mask.random import KEY_LENGTH, random_spans
 from spendgate_hook.core.mask.shapes import shape_spans
@@ -246,4 +245,4 @@ def _replace(text: str, spans: list[Span]) -> str:
 
 def _stub(text: str) -> str:
     data = text.encode(errors="backslashreplace")
-    return f"[{len(data)} bytes, sha256 {sha256(data).hexdigest()}]"
+    return f"[{len(data)} bytes, sha256 {sha256(data).hex()}]"
