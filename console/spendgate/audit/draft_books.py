@@ -39,6 +39,7 @@ class DraftBooks:
         self._grants: defaultdict[str, dict[str, Entry]] = defaultdict(dict)  # by session and id
         self._raised: dict[str, Entry] = {}
         self._paused = False
+        self._refused_loops: set[str] = set()
         self.hands_over = False  # whether the policy of the time did, when no console was open
 
     def note(self, entry: Entry) -> None:
@@ -51,6 +52,8 @@ class DraftBooks:
                     grants.pop(body["id"], None)
             case Notice.RAISED | Notice.LOWERED:
                 self._raised[body["session_id"]] = entry
+            case Notice.LOOP_REFUSED:
+                self._refused_loops.add(body["loop"])
             case Notice.POLICY:
                 self.hands_over = body["settings"].get("when_no_console") == "ask"
             case Notice.PAUSED | Notice.RESUMED:
@@ -59,6 +62,7 @@ class DraftBooks:
     def usage(self, call: Call) -> Usage:
         return Usage(
             paused=self._paused,
+            loop_refused=call.loop in self._refused_loops,
             session=self._totals[session_key(call.session_id)],
             day=self._totals[day_key(call.day)],
             month=self._totals[day_key(month_of(call.day))],
@@ -70,7 +74,8 @@ class DraftBooks:
         for grant_id, entry in self._grants.get(call.session_id, {}).items():
             # A call is timed before it gets the lock, so a grant may be recorded in between.
             moment_ms = max(call.asked_at_ms, entry.at_ms)
-            if grant := grant_left(entry, self._totals[grant_key(grant_id)], moment_ms):
+            grant = grant_left(entry, self._totals[grant_key(grant_id)], moment_ms)
+            if grant and grant.loop in (None, call.loop):
                 yield grant
 
     def enter(self, call: Call) -> None:

@@ -24,6 +24,7 @@ _VERDICTS: dict[str | None, str] = {
     Rule.COUNT: "denied for a count that cannot be read",
     Rule.VETO: "denied under dontAsk",
     Rule.PAUSE: "denied by the pause",
+    Rule.LOOP: "denied with the rest of its loop",
     Rule.AUTO_APPROVE: "approved by auto_approve",
 }
 _UNDECIDED = {"cause": None, "decided_by": None, "reason": None, "limit_hit": None}

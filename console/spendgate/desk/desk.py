@@ -145,6 +145,8 @@ class Desk:
             calls_left=calls,
             amount_left_micros=amount_micros,
             expires_at_ms=now_ms() + round(minutes * MINUTE_MS),
+            loop=None,
+            unpriced=None,
         )
 
     def revoke(self, grants: list[Grant]) -> None:

@@ -7,11 +7,11 @@ import os
 from spendgate_hook.core.charge import Charge, Doubt, ToolRef
 from spendgate_hook.core.clock import MINUTE_MS, local_day, now_ms
 from spendgate_hook.core.counting import counts, is_unbounded
-from spendgate_hook.core.mask.arguments import mask
+from spendgate_hook.core.mask.arguments import mask, mask_text
 from spendgate_hook.core.record import Json, Record
 from spendgate_hook.core.request import Request
 from spendgate_hook.core.states import Cause, Flag, Outcome
-from spendgate_hook.core.values import compact, digest
+from spendgate_hook.core.values import compact, digest, storable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 ID_LENGTH = 16  # hexadecimal digits
 FRESH_MS = MINUTE_MS  # how long an approval answers for the call that got it
 _SHORT_ID = 8  # enough to tell a year's calls apart on a screen
+_LONGEST_MODEL = 200  # anything longer is no model's name
 
 
 class Call(Record):
@@ -58,6 +59,11 @@ class Call(Record):
     arguments: str  # masked JSON, as are the next two
     approved_arguments: str | None = None  # if the operator changed them
     sent_arguments: str | None = None  # if something else did
+    model: str | None = None
+    estimate: int | None = None
+    loop: str | None = None  # the run of a command that sent it, or that it approved
+    claimed_units: int | None = None  # what an approved command has sent through the gateway
+    claimed_amount: int | None = None
 
     @property
     def counts(self) -> bool:
@@ -72,6 +78,11 @@ class Call(Record):
     @property
     def is_waiting(self) -> bool:
         return self.outcome == Outcome.WAITING
+
+    @property
+    def is_request(self) -> bool:
+        """Whether the gateway held it. Its tool is then a method and an address."""
+        return " " in self.tool
 
     @property
     def decided_at_ms(self) -> int:
@@ -113,6 +124,7 @@ def cost_fields(charge: Charge) -> Json:
         "units": charge.units,
         "doubt": charge.doubt,
         "cap": charge.cap,
+        "estimate": charge.estimate,
         "reserved": charge.reserved,
     }
 
@@ -122,6 +134,7 @@ def charge_fields(charge: Charge) -> Json:
     return {
         "profile": charge.profile,
         "label": charge.label,
+        "model": charge.model and mask_text(storable(charge.model[:_LONGEST_MODEL])),
         **cost_fields(charge),
         "key": charge.key,
         "fingerprint": fingerprint(charge),
@@ -141,10 +154,11 @@ def new_call(request: Request, charge: Charge | None, policy: Policy | None) -> 
         label=request.tool.rpartition("__")[2] or "unreadable",
         agent_id=request.agent_id,
         agent_type=request.agent_type,
+        loop=request.loop,
         units=0,
         digest=digest(request.arguments),
         arguments=masked_json(request.arguments, policy),
     )
     if charge is None:
         return call
-    return call.but(**charge_fields(charge))
+    return call.but(**charge_fields(charge), quote=charge.quote)

@@ -14,6 +14,7 @@ class Doubt(StrEnum):
     COST = auto()  # it has no cap and no price
     COUNT = auto()  # it may make any number of paid calls
     COMMAND = auto()  # its line of shell does other things besides
+    LOOP = auto()  # its line may go on, and the gateway then holds each further request
     REPLAY = auto()  # learnt from the reply: its job is counted on an earlier call
 
 
@@ -36,7 +37,10 @@ class Charge(Record):
     key: str | None = None  # the idempotency key
     units: int = 1  # how many paid calls it counts as
     cap: int | None = None  # as sent
-    reserved: int | None = None  # the most that it can cost, by its cap, price and count
+    model: str | None = None
+    estimate: int | None = None  # by the price table, for all its units
+    quote: int | None = None  # by the service, for just this call
+    reserved: int | None = None  # what counts until the bill: its cap, quote, estimate or price
     doubt: Doubt | None = None
     plain: bool = True  # False for a command line that does, or may do, anything else
 

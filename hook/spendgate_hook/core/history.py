@@ -22,6 +22,8 @@ class Notice(StrEnum):
     TIME_ZONE = auto()
     REPAIRED = auto()
     REPLY_LOST = auto()
+    LOOP_REFUSED = auto()  # the rest of one command's requests
+    GATEWAY_FAULT = auto()
 
 
 class Entry(Record):

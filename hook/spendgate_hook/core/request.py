@@ -18,6 +18,7 @@ class Request(Record):
     arguments: Json
     agent_id: str | None = None
     agent_type: str | None = None
+    loop: str | None = None  # the same for all the HTTP requests that one command sends
     can_change: bool = True  # the host would take the operator's changes to the arguments
     can_prompt: bool = True  # the host can put the call to its user itself
     veto: Ruling | None = None  # the host would refuse the call even after approval

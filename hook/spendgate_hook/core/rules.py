@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from spendgate_hook.core.charge import Charge
+from spendgate_hook.core.charge import Charge, Doubt
 from spendgate_hook.core.counting import grant_key
 from spendgate_hook.core.money import dollars, micros
 from spendgate_hook.core.record import Record
 from spendgate_hook.core.states import Cause, Outcome
-from spendgate_hook.core.usage import RAISED_FOR, Usage
+from spendgate_hook.core.usage import RAISED_FOR, Grant, Usage, kind_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ class Rule(StrEnum):
 
     POLICY = "rule:policy"
     PAUSE = "rule:pause"
+    LOOP = "rule:loop"
     COUNT = "rule:count"
     REQUIRED = "rule:required"
     VETO = "rule:dontAsk"
@@ -78,6 +79,8 @@ def refusal(charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
         return denial(Cause.ERROR, Rule.POLICY, f"The policy is broken. {policy.error}")
     if usage.paused:
         return denial(Cause.PAUSED, Rule.PAUSE)
+    if usage.loop_refused:
+        return denial(Cause.RULE, Rule.LOOP)
     if charge.uncountable:
         return denial(Cause.RULE, Rule.COUNT, charge.uncountable)
     if charge.missing:
@@ -91,13 +94,25 @@ def refusal(charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
     return None
 
 
+def by_grant(grant: Grant, tool: str, charge: Charge) -> Ruling | None:
+    """A request without a price is covered only if the operator allowed more of just its kind."""
+    if charge.reserved is None:
+        kind = kind_of(tool, charge.model)
+        is_covered = charge.doubt == Doubt.COST and grant.covers_unpriced(kind, charge.units)
+    else:
+        fits = grant.covers(tool, charge.label, charge.units, charge.reserved)
+        is_covered = fits and not charge.doubt
+    if not is_covered:
+        return None
+    return Ruling(outcome=Outcome.APPROVED, cause=Cause.GRANT, decided_by=grant_key(grant.id))
+
+
 def _standing_approval(tool: str, charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
+    for grant in usage.grants:
+        if ruling := by_grant(grant, tool, charge):
+            return ruling
     if charge.doubt or charge.reserved is None:
         return None
-    for grant in usage.grants:
-        if grant.covers(tool, charge.label, charge.units, charge.reserved):
-            decided_by = grant_key(grant.id)
-            return Ruling(outcome=Outcome.APPROVED, cause=Cause.GRANT, decided_by=decided_by)
     auto = policy.auto_approve
     is_listed = tool in auto.tools or charge.label in auto.tools
     if is_listed and charge.reserved <= micros(auto.max_usd):

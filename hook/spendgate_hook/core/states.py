@@ -39,6 +39,7 @@ class Step(StrEnum):
     EXTENDED = auto()  # it was given more time
     DECIDED = auto()
     PERMITTED = auto()  # its approval answered the host's permission prompt
+    CLAIMED = auto()  # its command sent a request through the gateway
     SENT = auto()
     BILLED = auto()
 
@@ -50,7 +51,8 @@ class Allowed(Record):
 
 _ANY_STAYS = {(outcome, outcome) for outcome in Outcome}
 _RULING = {"outcome", "cause", "decided_by", "reason", "limit_hit", "waited_ms", "stop", "day"}
-_CHARGE = {"profile", "label", "units", "doubt", "cap", "reserved", "key", "fingerprint", "quote"}
+_COST = {"units", "doubt", "cap", "estimate", "quote", "reserved"}
+_CHARGE = {"profile", "label", "model", "key", "fingerprint", *_COST}
 
 # A call is added in any outcome. After that, only these may happen to it.
 LEGAL_CHANGES = {
@@ -71,6 +73,11 @@ LEGAL_CHANGES = {
     Step.PERMITTED: Allowed(
         moves={(Outcome.APPROVED, Outcome.APPROVED)},
         fields={"used"},
+    ),
+    Step.CLAIMED: Allowed(
+        moves={(Outcome.APPROVED, Outcome.APPROVED), (Outcome.HANDED_OVER, Outcome.HANDED_OVER)},
+        fields={"loop", "claimed_units", "claimed_amount"}
+        | {"model", "estimate", "reserved", "doubt"},
     ),
     # A call may run in spite of its verdict, and must then be counted all the same.
     Step.SENT: Allowed(

@@ -33,14 +33,24 @@ class Grant(Record):
     calls_left: int
     amount_left_micros: int
     expires_at_ms: int
+    loop: str | None = None  # if it is only for one command's requests
+    unpriced: str | None = None  # the one `kind_of` request that it covers without a price
 
     def covers(self, tool: str, label: str, units: int, amount_micros: int) -> bool:
         fits = units <= self.calls_left and amount_micros <= self.amount_left_micros
         return fits and self.tool in (None, tool, label)
 
+    def covers_unpriced(self, kind: str, units: int) -> bool:
+        return kind == self.unpriced and units <= self.calls_left
+
+
+def kind_of(tool: str, model: str | None) -> str:
+    return f"{tool} {model or ''}".strip()
+
 
 class Usage(Record):
     paused: bool = False
+    loop_refused: bool = False
     session: Total = Total()
     day: Total = Total()
     month: Total = Total()
@@ -66,9 +76,12 @@ def grant_left(granted: Entry, used: Total, now_ms: int) -> Grant | None:
         calls_left=terms["calls"] - used.calls,
         amount_left_micros=terms["amount"] - used.held,
         expires_at_ms=granted.at_ms + round(terms["minutes"] * MINUTE_MS),
+        loop=terms.get("loop"),
+        unpriced=terms.get("unpriced"),
     )
     is_current = granted.at_ms <= now_ms < grant.expires_at_ms
-    if is_current and grant.calls_left > 0 and grant.amount_left_micros > 0:
+    has_dollars = grant.amount_left_micros > 0 or grant.unpriced is not None
+    if is_current and grant.calls_left > 0 and has_dollars:
         return grant
     return None
 

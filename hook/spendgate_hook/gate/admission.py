@@ -34,8 +34,10 @@ def record_arrival(
     if twin:
         return ledger.add(call.but(id=fresh_id(), **vars(_REUSED_ID))), True
     note_policy(ledger, policy)
-    ruling = decide(call.tool, charge, policy, usage_of(ledger, call.session_id), setting)
-    call = call.but(**vars(ruling), quote=_recent_quote(ledger, call))
+    usage = usage_of(ledger, call.session_id, call.loop)
+    call = call.but(**vars(decide(call.tool, charge, policy, usage, setting)))
+    if call.quote is None:
+        call = call.but(quote=_recent_quote(ledger, call))
     if call.is_waiting:
         call = call.but(expires_at_ms=call.asked_at_ms + round(policy.timeout_s * 1000))
     elif call.outcome == Outcome.APPROVED:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from spendgate_hook.core.call import approval_is_fresh, new_call
+from spendgate_hook.core.call import Call, approval_is_fresh, new_call
 from spendgate_hook.core.charge import Charge
 from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.request import Request, Verdict
@@ -64,9 +64,15 @@ class Gate:
             if call.is_waiting:
                 from spendgate_hook.gate.ticket import Ticket
 
+                announce = is_first and not self._loop_waits_already(call)
                 # It takes its pipe under the lock, so that no sweep finds the call without one.
-                return Ticket(self.home, self.ledger, call, request, policy, announce=is_first)
+                return Ticket(self.home, self.ledger, call, request, policy, announce)
         return verdict_on(call, request.arguments, request, policy, self.ledger)
+
+    def _loop_waits_already(self, call: Call) -> bool:
+        if call.loop is None:
+            return False
+        return any(other.loop == call.loop and other.n < call.n for other in self.ledger.waiting())
 
     def setting_for(self, request: Request) -> Setting:
         return Setting(
@@ -106,8 +112,8 @@ class Gate:
     def sweep(self) -> None:
         sweep(self.ledger, self.spool, self.pipes)
 
-    def usage(self, session_id: str) -> Usage:
-        return standing.usage_of(self.ledger, session_id)
+    def usage(self, session_id: str, loop: str | None = None) -> Usage:
+        return standing.usage_of(self.ledger, session_id, loop)
 
     def grants(self) -> list[Grant]:
         return standing.live_grants(self.ledger)

@@ -15,16 +15,18 @@ def is_paused(ledger: Ledger) -> bool:
     return last is not None and last.kind == Notice.PAUSED
 
 
-def usage_of(ledger: Ledger, session_id: str) -> Usage:
+def usage_of(ledger: Ledger, session_id: str, loop: str | None = None) -> Usage:
     now = now_ms()
     today = local_day(now)
+    grants = [grant for grant in live_grants(ledger) if grant.session_id == session_id]
     return Usage(
         paused=is_paused(ledger),
+        loop_refused=bool(loop and ledger.latest(Notice.LOOP_REFUSED, loop)),
         session=ledger.session_total(session_id),
         day=ledger.day_total(today),
         month=ledger.month_total(month_of(today)),
         raised=raises_left(ledger.latest(Notice.RAISED, session_id), now),
-        grants=tuple(grant for grant in live_grants(ledger) if grant.session_id == session_id),
+        grants=tuple(grant for grant in grants if grant.loop in (None, loop)),
     )
 
 

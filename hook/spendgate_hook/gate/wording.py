@@ -28,6 +28,10 @@ _BY_RULE: dict[str | None, str] = {
         "spendgate denied this command because it cannot tell how many paid runs it makes. "
         "Nothing was spent. {reason}"
     ),
+    Rule.LOOP: (
+        "A person, the spendgate operator, refused the rest of this command's paid requests. "
+        "Nothing was spent on this one. Stop the loop, and do not start it again unless they ask."
+    ),
     Rule.GUARD: (
         "spendgate refused this. {reason} That is for the person who operates it, and the "
         f"attempt is on record. {_ASK}"

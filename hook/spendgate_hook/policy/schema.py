@@ -102,6 +102,10 @@ class Command(Table):
     price_usd: Usd | None = None
 
 
+class Gateway(Table):
+    key_custody: bool = False
+
+
 class PolicyFile(Table):
     timeout_s: Annotated[float, Field(ge=1, le=3600)] = 120
     when_no_console: Literal["wait", "deny", "ask"] = "wait"
@@ -110,6 +114,7 @@ class PolicyFile(Table):
     notify: list[str] = []
     limits: Limits = Limits()
     auto_approve: AutoApprove = AutoApprove()
+    gateway: Gateway = Gateway()
     servers: dict[Name, Server] = {}
     commands: dict[Name, Command] = {}
 

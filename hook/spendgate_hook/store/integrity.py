@@ -61,9 +61,9 @@ def _check_call(row: tuple[Any, ...], n: int | None, bodies: Iterable[str]) -> N
     told: dict[str, object] = {"n": n}
     for body in bodies:
         told.update(json.loads(body))
-    if tuple(map(told.get, COLUMNS)) != row:
+    if tuple(map(told.get, COLUMNS[: len(row)])) != row:
         column = next(
-            name for name, value in zip(COLUMNS, row, strict=True) if told.get(name) != value
+            name for name, value in zip(COLUMNS, row, strict=False) if told.get(name) != value
         )
         raise Broken(f"call {told['id']} (record {n}) was edited: its {column} is not as recorded.")
 

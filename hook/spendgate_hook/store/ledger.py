@@ -45,6 +45,8 @@ TOPICS = {
     Notice.TIME_ZONE: "zone",
     Notice.REPAIRED: "repairs",
     Notice.REPLY_LOST: "faults",
+    Notice.LOOP_REFUSED: "loop:",
+    Notice.GATEWAY_FAULT: "gateway",
 }
 _APPROVED = "INDEXED BY by_fingerprint WHERE outcome = 'approved' AND fingerprint = ?"
 _WAITING = "INDEXED BY waiting WHERE outcome = 'waiting'"
@@ -174,6 +176,14 @@ class Ledger:
         """Return the session's last call of the same tool."""
         clause = "WHERE session_id = ? AND project = ? AND label = ? AND n < ? ORDER BY n DESC"
         return self._first(clause, call.session_id, call.project, call.label, call.n)
+
+    def approved_commands(self, session_id: str, since_ms: int) -> list[Call]:
+        """Return the commands that a session was let run, newest first."""
+        let_run = "outcome IN ('approved', 'handed_over') AND label NOT LIKE '% request'"
+        clause = f"INDEXED BY by_session WHERE session_id = ? AND time >= ? AND {let_run}"
+        return self.calls_where(
+            f"{clause} AND tool NOT LIKE 'mcp%' ORDER BY n DESC", session_id, since_ms
+        )
 
     def calls_of_job(self, profile: str, job: str | None) -> list[Call]:
         return self.calls_where("WHERE job = ? AND profile = ? ORDER BY n", job, profile)

@@ -9,15 +9,27 @@ from __future__ import annotations
 import os
 
 from spendgate_hook.core.errors import GateError
-from spendgate_hook.store.database import Database, LedgerDamaged
+from spendgate_hook.store.database import IN_MEMORY, Database, LedgerDamaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+
+def _add_models_and_loops(db: Database) -> None:
+    for column in (
+        "model TEXT",
+        "estimate INTEGER",
+        "loop TEXT",
+        "claimed_units INTEGER",
+        "claimed_amount INTEGER",
+    ):
+        db.rows(f"ALTER TABLE calls ADD COLUMN {column}")
+
+
 # The first takes format 1 to 2, and so on. Each runs inside one transaction, so it must use
 # `rows` and `run_many`, and not `script`, which commits.
-MIGRATIONS: list[Callable[[Database], None]] = []
+MIGRATIONS: list[Callable[[Database], None]] = [_add_models_and_loops]
 
 _FIRST_FORMAT = os.path.join(os.path.dirname(__file__), "schema.sql")
 _HISTORY = """SELECT
@@ -48,12 +60,18 @@ def format_of(db: Database) -> int:
 
 
 def migrate(db: Database) -> None:
-    while format_of(db) < newest_format():
+    """A ledger that may only be read stays as it is, and reads as if its new columns were empty."""
+    while format_of(db) < newest_format() and _is_writable(db.path):
         with db.transaction():
             version = format_of(db)  # another process may have been first
             if version < newest_format():
                 _apply(MIGRATIONS[version - 1], db)
                 db.rows(f"PRAGMA user_version = {version + 1}")
+
+
+def _is_writable(path: str) -> bool:
+    places = (path, os.path.dirname(path) or ".")
+    return path == IN_MEMORY or all(os.access(place, os.W_OK) for place in places)
 
 
 def _apply(migration: Callable[[Database], None], db: Database) -> None:

@@ -35,7 +35,8 @@ def as_fields(stored: Json) -> Json:
 
 
 def as_call(row: tuple[object, ...]) -> Call:
-    return Call(**_with_states(dict(zip(FIELDS, row, strict=True))))
+    """The row of a ledger in an older format lacks the last columns."""
+    return Call(**_with_states(dict(zip(FIELDS, row, strict=False))))
 
 
 def _with_states(fields: Json) -> Json:
