@@ -13,9 +13,10 @@ from pydantic_core import ErrorDetails
 from spendgate_hook.core.errors import GateError, nearest
 from spendgate_hook.core.record import Json
 from spendgate_hook.policy.cache import PROFILES
-from spendgate_hook.policy.schema import MediaProfile, Policy, PolicyFile
+from spendgate_hook.policy.schema import MediaProfile, Policy, PolicyFile, is_dns_name
 
 BUILT_IN = tomllib.loads(Path(PROFILES).read_text(encoding="utf-8"))
+_BUILT_IN_APIS = {"apis": BUILT_IN.pop("apis")}  # a server of the same name does not extend these
 
 
 def compile_policy(source: bytes, path: str) -> Policy:
@@ -54,12 +55,15 @@ def _syntax_fault(error: tomllib.TOMLDecodeError) -> str:
 
 def _with_profiles(written: Json) -> Policy:
     wanted = {*get_args(MediaProfile), *written.get("profiles", []), *written.get("servers", {})}
-    merged: Json = {}
+    merged: Json = _BUILT_IN_APIS
     for name, profile in BUILT_IN.items():
         if name in wanted:
             merged = _merge(merged, profile)
     policy = Policy.model_validate(_merge(merged, written))
     for name in policy.profiles_off:
+        policy.apis.pop(name, None)
+        if name not in BUILT_IN:
+            continue
         policy.servers.pop(name, None)
         for label in BUILT_IN[name].get("commands", {}):
             policy.commands.pop(label, None)
@@ -93,6 +97,10 @@ def _describe(error: ErrorDetails) -> str:
     text = f"{key} = {given}: {error['msg'][0].lower()}{error['msg'][1:]}"
     if error["type"] == "string_pattern_mismatch":
         text = f"{key} = {given}: should be a name, without wildcards"
+    if error["type"] == "value_error":
+        text = f"{key} = {given}: {error['ctx']['error']}"
+        if error["loc"][-2:-1] == ("keys",):  # what stands there by mistake may be the key itself
+            text = f"{key}: each {error['ctx']['error']}"
     if error["type"] == "literal_error":
         choices = re.findall(r"'(\w+)'", error["ctx"]["expected"])
         text += f'; the nearest valid one is "{nearest(str(error["input"]), choices)}"'
@@ -128,10 +136,22 @@ def _salvage(source: bytes, last_good: bytes) -> Policy:
         "servers": {name: {} for name in servers},
         "commands": {quoted or bare: {} for quoted, bare in commands},
     }
+    named = _merge(named, _hosts_meant(text))
     try:
         return _with_profiles(_merge(named, tomllib.loads(last_good.decode("utf-8-sig"))))
     except ValueError:  # it was good only for another version
         return _with_profiles(named)
+
+
+def _hosts_meant(text: str) -> Json:
+    """Give each list of hosts to the table that was named last before it."""
+    meant: Json = {}
+    _, *parts = re.split(r"""\b(apis|servers)\.["']?([^\W_][\w-]*)(?![\w-]|\.\w+["'/:])""", text)
+    for kind, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        lists = re.findall(r"\bhosts?\s*=\s*(\[[^\]=]*|.*)", body)
+        words = re.findall(r"(?<![\w./-])(?:\w+://)?\.?([\w.-]+)", " ".join(lists).lower())
+        meant = _merge(meant, {kind: {name: {"hosts": list(filter(is_dns_name, words))}}})
+    return meant
 
 
 def _in_force(request: Json) -> Policy:

@@ -1,22 +1,48 @@
 """What policy.toml may say. The hook sees these shapes without importing them."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from spendgate_hook.core.money import MAX_USD
+
+_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+
+
+def is_dns_name(text: str) -> bool:
+    """One label alone, such as `com`, would open every name under it, and a number is an IP."""
+    return bool(re.fullmatch(rf"(?!.{{254}})({_LABEL}\.)+(?=[a-z]){_LABEL}", text))
 
 
 def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _host(text: str) -> str:
+    if not is_dns_name(text.lower()):
+        raise ValueError(
+            'should be a host name such as "api.acme.example", with no scheme, path, port or '
+            "wildcard"
+        )
+    return text.lower()
+
+
+def _variable(text: str) -> str:
+    if not (text.isascii() and text.isidentifier()):
+        raise ValueError('should name an environment variable, such as "ACME_API_KEY"')
+    return text
+
+
 Count = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_whole)]
 Usd = Annotated[float, Field(ge=0, le=MAX_USD, allow_inf_nan=False)]
 Name = Annotated[str, Field(pattern=r"[^\W_]")]
+Host = Annotated[str, AfterValidator(_host)]
+Variable = Annotated[str, AfterValidator(_variable)]
 # Media costs dollars a call and is gated unless switched off. Search costs cents and is frequent,
 # so it is gated only when asked for.
 MediaProfile = Literal["sume", "fal", "replicate", "elevenlabs", "higgsfield", "minimax", "runway"]
+ApiProfile = Literal["openai", "gemini"]  # gated by the gateway alone
 SearchProfile = Literal["brave", "tavily", "firecrawl", "perplexity", "exa", "apify"]
 
 
@@ -74,6 +100,7 @@ class Server(Table):
     hosts: list[Name] = []
     free_paths: list[Name] = []
     result_hosts: list[Name] = []
+    keys: list[Variable] = []
     paid: list[Name] = []
     free: list[Name] = []
     required: list[Name] = []
@@ -86,6 +113,14 @@ class Server(Table):
     price_usd: Usd | None = None
     tools: dict[Name, Tool] = {}
     replies: Replies = Replies()
+
+
+class Api(Table):
+    hosts: list[Host] = []
+    free_paths: list[Name] = []
+    paid_paths: list[str] = []
+    keys: list[Variable] = []
+    price_usd: Usd | None = None
 
 
 class Command(Table):
@@ -109,13 +144,14 @@ class Gateway(Table):
 class PolicyFile(Table):
     timeout_s: Annotated[float, Field(ge=1, le=3600)] = 120
     when_no_console: Literal["wait", "deny", "ask"] = "wait"
-    profiles: list[Literal[MediaProfile, SearchProfile]] = []
-    profiles_off: list[MediaProfile] = []
+    profiles: list[Literal[MediaProfile, ApiProfile, SearchProfile]] = []
+    profiles_off: list[Literal[MediaProfile, ApiProfile]] = []
     notify: list[str] = []
     limits: Limits = Limits()
     auto_approve: AutoApprove = AutoApprove()
     gateway: Gateway = Gateway()
     servers: dict[Name, Server] = {}
+    apis: dict[Name, Api] = {}
     commands: dict[Name, Command] = {}
 
 

@@ -50,9 +50,16 @@ def is_free(name: str, server: Server) -> bool:
     return name in server.free or name.startswith(prefixes)
 
 
+def request_label(profile: str) -> str:
+    """Name all that the gateway holds for one service, as a grant would."""
+    return f"{profile} request"
+
+
 def did_you_mean(name: str, policy: Policy) -> str | None:
-    """Return the nearest paid tool or command, if the name is not one itself."""
+    """Return the nearest paid tool, command or request, if the name is not one itself."""
     paid = [*policy.commands, *(tool for server in policy.servers.values() for tool in server.paid)]
+    paid += [request_label(name) for name, server in policy.servers.items() if server.hosts]
+    paid += map(request_label, policy.apis)
     if name.rpartition("__")[2] in paid or not paid:
         return None
     return nearest(name, paid)

@@ -1,0 +1,110 @@
+"""What a request to a paid host may cost. Whatever is not known to be free is a charge."""
+
+from __future__ import annotations
+
+import re
+
+from spendgate_hook.core.charge import Charge, Doubt, ToolRef
+from spendgate_hook.core.money import micros, read_amount
+from spendgate_hook.core.record import Json
+from spendgate_hook.core.values import dig
+from spendgate_hook.pricing.endpoints import Endpoint as Endpoint
+from spendgate_hook.pricing.endpoints import profile_at, tables_at, tables_of
+from spendgate_hook.pricing.free_routes import is_free_route, runs_fal_models
+from spendgate_hook.pricing.text_calls import is_text_call
+from spendgate_hook.pricing.tools import price_tool, request_label
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spendgate_hook.policy.schema import Policy
+
+# As the schema asks of [apis]. A server's hosts are not checked there, and may be `localhost`.
+_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_DNS_NAME = rf"(?!.{{254}})({_LABEL}\.)+(?=[a-z]){_LABEL}"
+
+
+def paid_hosts(policy: Policy) -> dict[str, str]:
+    """Map each host that the gateway must decrypt to its profile."""
+    hosts: dict[str, str] = {}
+    for name, table in tables_of(policy):
+        for host in map(str.lower, table.hosts):
+            if re.fullmatch(_DNS_NAME, host):
+                hosts.setdefault(host, name)
+    return hosts
+
+
+def key_variables(policy: Policy) -> dict[str, str]:
+    """Map each environment variable that holds a service's key to its profile."""
+    variables: dict[str, str] = {}
+    for name, table in tables_of(policy):
+        # The compiled policy is made of dicts, on which `keys` is a method.
+        listed = table["keys"] if isinstance(table, dict) else table.keys
+        for variable in listed:
+            variables.setdefault(variable, name)
+    return variables
+
+
+def is_surely_free(endpoint: Endpoint, policy: Policy) -> bool:
+    """Say whether a request is free whatever its body holds."""
+    return is_free_route(endpoint, policy)
+
+
+def price_request(endpoint: Endpoint, fields: Json, policy: Policy) -> Charge | None:
+    """Return None if the request is free."""
+    profile = profile_at(endpoint.host, policy)
+    if profile is None or is_surely_free(endpoint, policy):
+        return None
+    if _is_json_rpc(endpoint, profile, fields):
+        if fields.get("method") != "tools/call":
+            return None
+        name, arguments = dig(fields, "params.name"), dig(fields, "params.arguments") or {}
+        if profile in policy.servers and isinstance(name, str) and isinstance(arguments, dict):
+            charge = price_tool(ToolRef(profile=profile, name=name), arguments, policy)
+            return None if charge is None or charge.preview else charge
+    model = _model(endpoint, profile, fields)
+    if _is_readable(endpoint, fields) and is_text_call(endpoint, profile, model, fields):
+        return None
+    cap = _cap(profile, fields, policy)
+    reserved = cap or _flat_price(endpoint, policy)
+    return Charge(
+        profile=profile,
+        label=request_label(profile),
+        work={"endpoint": endpoint.name, "fields": fields},
+        cap=cap,
+        model=model,
+        reserved=reserved,
+        doubt=Doubt.COST if reserved is None else None,
+    )
+
+
+def _is_json_rpc(endpoint: Endpoint, profile: str, fields: Json) -> bool:
+    is_mcp = endpoint.is_mcp and not runs_fal_models(endpoint, profile)
+    return is_mcp and not endpoint.is_upgrade and fields.get("jsonrpc") == "2.0"
+
+
+def _is_readable(endpoint: Endpoint, fields: Json) -> bool:
+    """A body that could not be read stands as one field, named `body`."""
+    return endpoint.is_plain and not endpoint.is_upgrade and fields.keys() != {"body"}
+
+
+def _model(endpoint: Endpoint, profile: str, fields: Json) -> str | None:
+    if profile == "gemini" and ":" in endpoint.path:
+        return "/".join(endpoint.segments[1:]).rpartition(":")[0].removeprefix("models/")
+    model = fields.get("model") or fields.get("agent")
+    return model.removeprefix("models/") if isinstance(model, str) else None
+
+
+def _cap(profile: str, fields: Json, policy: Policy) -> int | None:
+    if profile not in policy.servers:
+        return None
+    cap = dig(fields, policy.servers[profile].cap)
+    if isinstance(cap, str):  # the server may not take "2" for a number
+        return None
+    return read_amount(cap) or None
+
+
+def _flat_price(endpoint: Endpoint, policy: Policy) -> int | None:
+    for _, table in tables_at(endpoint.host, policy):
+        if table.price_usd is not None:
+            return micros(table.price_usd)
+    return None
