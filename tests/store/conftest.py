@@ -1,0 +1,11 @@
+from contextlib import closing
+
+import pytest
+
+from spendgate_hook.store.ledger import Ledger
+
+
+@pytest.fixture
+def ledger():
+    with closing(Ledger.empty()) as opened:
+        yield opened
