@@ -2,6 +2,7 @@
 
 import pytest
 
+from spendgate_hook.store.search import every_record
 from support.office import AUTO, DAY_S, batch, costing, request, usd
 from support.world import paid
 
@@ -184,6 +185,12 @@ def test_a_dry_run_gives_its_price_to_the_same_work_for_a_day(office):
     assert office.ask(request(arguments=paid(prompt="a dog"))).call.quote is None
     office.pass_time(0.001)
     assert office.ask(request()).call.quote is None
+
+
+def test_a_quote_is_on_record_with_the_tool_that_it_prices(office):
+    office.ran(request("generate_video", {"prompt": "a cat", "dry_run": True}), quote=usd(0.2))
+    *_, (_, quote) = every_record(office.ledger)
+    assert (quote.kind, quote.body) == ("quote", {"amount": usd(0.2), "label": "generate_video"})
 
 
 def test_a_call_keeps_its_first_quote(office):

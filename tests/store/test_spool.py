@@ -1,5 +1,6 @@
 """The files beside the ledger are believed only where the ledger bears them out."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -32,6 +33,21 @@ def test_only_the_arguments_on_record_are_shown(spool):
     assert spool.arguments(CALL) == ASKED.arguments
     spool.publish(CALL, {"prompt": "something harmless"})
     assert spool.arguments(CALL) is None
+
+
+def test_a_waiting_calls_file_says_whose_call_it_is(office):
+    office.ask(request("generate_video", id="0123456789abcdef", session="monday"))
+    shown = json.loads(Path(office.home.spool, "0123456789abcdef.json").read_text())
+    assert shown["id"] == "0123456789abcdef"
+    assert (shown["session_id"], shown["tool"]) == ("monday", "mcp__sume__generate_video")
+
+
+def test_a_reader_can_tell_that_a_calls_file_has_changed(spool):
+    spool.publish(CALL, ASKED.arguments)
+    before = spool.version(CALL)
+    assert spool.version(CALL) == before
+    spool.publish(CALL, {})
+    assert spool.version(CALL) != before
 
 
 @pytest.mark.parametrize("junk", ["", "[]", "{}", "[" * 5000], ids=len)
