@@ -145,6 +145,14 @@ def test_a_home_is_private_and_setting_it_up_again_keeps_its_ledger(office):
         assert not os.stat(path).st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 
 
+@pytest.mark.parametrize(("lost", "remove"), [("spool", os.rmdir), ("zone", os.unlink)])
+def test_setting_up_again_puts_back_what_was_lost(office, lost, remove):
+    path = getattr(office.home, lost)
+    remove(path)
+    set_up(office.home)
+    assert os.path.exists(path)
+
+
 def test_a_gate_makes_neither_a_lost_ledger_nor_a_lost_home_anew(office):
     os.unlink(office.home.ledger)
     with pytest.raises(GateError, match=r"ledger .* is missing"):
