@@ -112,6 +112,14 @@ def test_a_ledger_that_cannot_be_written_is_not_called_damaged(ours, setting, to
         write(ours, by="someone " * 9000)
 
 
+def test_laying_out_or_filling_a_table_fails_in_the_same_words(ours):
+    ours.db.rows("PRAGMA query_only = ON")
+    with pytest.raises(GateError, match="read-only"):
+        ours.db.script("CREATE TABLE more (name)")
+    with pytest.raises(GateError, match="read-only"):
+        ours.db.run_many("INSERT INTO totals (key) VALUES (?)", [["day:2027-01-15"]])
+
+
 def test_a_damaged_ledger_is_told_with_the_damage_and_the_cure(path):
     Path(path).write_text("junk" * 999)
     with pytest.raises(LedgerDamaged, match=r"ledger\.db .*not a database.*spendgate repair"):
