@@ -1,5 +1,8 @@
 """The commands that grant, raise, revoke and pause."""
 
+import pytest
+
+from spendgate_hook.core.errors import GateError
 from support.office import AUTO
 from support.world import event
 
@@ -51,3 +54,9 @@ def test_pause_denies_what_waits_and_what_comes(world):
     assert world.send(event()).decision == "allow"
     kinds = [record["kind"] for record in world.json("log", "--events")]
     assert kinds == ["installed", "policy", "granted", "paused", "resumed"]
+
+
+def test_a_grant_lasts_a_day_at_most(office):
+    office.desk.grant("s", 1, 10**6, 24 * 60, None)
+    with pytest.raises(GateError, match="up to 1440 minutes"):
+        office.desk.grant("s", 1, 10**6, 24 * 60 + 1, None)

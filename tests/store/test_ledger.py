@@ -99,3 +99,10 @@ def test_closing_the_last_gate_leaves_the_whole_ledger_in_one_file(tmp_path):
         gate.ledger.note(Notice.PAUSED)
     with closing(Ledger(str(shutil.copy(home.ledger, tmp_path / "copy.db")))) as copy:
         assert copy.latest(Notice.PAUSED)
+
+
+def test_a_path_that_starts_with_two_slashes_is_a_path(tmp_path):
+    path = f"/{tmp_path}/ledger.db"
+    Ledger.create(path)
+    with closing(Ledger(path)) as ledger:
+        assert ledger.head() == (0, b"")

@@ -157,7 +157,8 @@ class Database:
 
 
 def _connect(path: str, patience_s: float, salvaging: bool) -> sqlite3.Connection:
-    uri = "file:" + path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    uri = "file://" if path.startswith("/") else "file:"  # or //tmp would be taken for a host
+    uri += path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     db = sqlite3.connect(f"{uri}?mode=rw", timeout=patience_s, isolation_level=None, uri=True)
     if salvaging:
         db.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
