@@ -8,7 +8,7 @@ from unittest.mock import patch
 from spendgate.audit.verify import verify_ledger
 from spendgate.desk.desk import Desk
 from spendgate_hook.core.call import fresh_id, new_call
-from spendgate_hook.core.charge import Reply
+from spendgate_hook.core.charge import Charge, Doubt, Reply
 from spendgate_hook.core.request import Request
 from spendgate_hook.gate.gate import Gate, set_up
 from spendgate_hook.gate.settlement import Sighting
@@ -21,6 +21,9 @@ from support.world import paid
 AUTO = '[auto_approve]\ntools = ["generate_image", "generate_image_batch"]\nmax_usd = 9\n'
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
+LOOP = "1007" * 4
+OTHER_LOOP = "2b2b" * 4
+IMAGES = "POST api.openai.com/v1/images/generations"
 _COMPILED = {}  # by the policy's text, since each compiling starts a process
 
 
@@ -43,6 +46,55 @@ def costing(cap, **fields):
 
 def batch(cap, items, **fields):
     return request("generate_image_batch", paid(cap, requests=[{}] * items), **fields)
+
+
+def sent(prompt="a fox", loop=LOOP, session="s", tool=IMAGES, **fields):
+    """Return a script's request, as the gateway puts it to the gate."""
+    usual = {"id": fresh_id(), "project": "/srv/shop", "arguments": {"prompt": prompt}}
+    return Request(**usual | fields, session_id=session, tool=tool, loop=loop, can_prompt=False)
+
+
+def estimated(asked, estimate=0.211, model="gpt-image-2", quote=None):
+    """Return a request's charge. With no estimate and no quote, its price is unknown."""
+    estimate, quote = (amount and usd(amount) for amount in (estimate, quote))
+    return Charge(
+        profile="openai",
+        label="openai request",
+        work=asked.arguments,
+        model=model,
+        estimate=estimate,
+        quote=quote,
+        reserved=quote or estimate,
+        doubt=None if quote or estimate else Doubt.COST,
+    )
+
+
+class Script:
+    """Sends requests to a home's gate from this process, and holds those that wait."""
+
+    def __init__(self, home):
+        self.gate = Gate(home)
+        self.tickets = {}  # by the id of their call
+
+    def send(self, asked=None, **price):
+        """Return the request's call, as it stands on arrival."""
+        asked = asked or sent()
+        answer = self.gate.admit(asked, estimated(asked, **price), policies.load(self.gate.home))
+        if isinstance(answer, Ticket):
+            self.tickets[asked.id] = answer
+            assert answer.poll() is None
+        return answer.call
+
+    def burst(self, count, **fields):
+        return [self.send(sent(f"fox {n}", **fields)) for n in range(1, count + 1)]
+
+    def outcomes(self, calls):
+        return [self.gate.ledger.call(call.id).outcome for call in calls]
+
+    def close(self):
+        while self.tickets:
+            self.tickets.popitem()[1].close()
+        self.gate.close()
 
 
 class Office:

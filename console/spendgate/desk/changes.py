@@ -1,6 +1,7 @@
 """Changing a waiting call before it is approved."""
 
 import re
+from typing import TYPE_CHECKING
 
 from spendgate_hook.core.call import Call, charge_fields, masked_json
 from spendgate_hook.core.charge import Charge
@@ -16,6 +17,11 @@ from spendgate_hook.gate.gate import Gate
 from spendgate_hook.hosts.claude.calls import price
 from spendgate_hook.policy import cache as policies
 
+if TYPE_CHECKING:
+    from spendgate_hook.policy.schema import Command, Server
+
+_NO_CAP = "This call has no cap that can be set. Edit its arguments instead."
+
 
 def shifted(usage: Usage, session_id: str, call: Call, sign: int) -> Usage:
     """Return a session's usage with a waiting call's reservation added (+1) or taken out (-1)."""
@@ -30,6 +36,19 @@ def shifted(usage: Usage, session_id: str, call: Call, sign: int) -> Usage:
     return usage
 
 
+def charge_of(call: Call) -> Charge:
+    """Return as much of a recorded call's charge as limits and grants look at."""
+    return Charge(
+        profile=call.profile,
+        label=call.label,
+        work={},
+        units=call.units,
+        model=call.model,
+        reserved=call.reserved,
+        doubt=call.doubt,
+    )
+
+
 def late_refusal(gate: Gate, call: Call) -> Ruling | None:
     """Say whether a limit has come in the way since the call arrived, by a bill or an edit.
 
@@ -38,20 +57,30 @@ def late_refusal(gate: Gate, call: Call) -> Ruling | None:
     usage = gate.usage(call.session_id)
     for waiting in gate.ledger.waiting():
         usage = shifted(usage, call.session_id, waiting, -1)
-    charge = Charge(
-        profile=call.profile,
-        label=call.label,
-        work={},
-        units=call.units,
-        reserved=call.reserved,
-    )
-    return refusal(charge, policies.load(gate.home), usage)
+    return refusal(charge_of(call), policies.load(gate.home), usage)
+
+
+def require_changeable(gate: Gate, call: Call) -> None:
+    if gate.spool.can_change(call):
+        return
+    if call.is_request:
+        raise GateError("Its body is not JSON, so it cannot be edited. Approve it, or deny it.")
+    raise GateError("A skill's command can only run as it is. Approve it, or deny it.")
+
+
+def require_cap(gate: Gate, call: Call) -> None:
+    """Go on only if the call has a cap, or a place for one."""
+    policy = policies.load(gate.home)
+    profile: Server | Command | None = policy.commands.get(call.label)
+    if call.tool_ref:
+        profile = policy.servers.get(call.profile)
+    if profile is None or not profile.cap:
+        raise GateError(_NO_CAP)
 
 
 def revision(gate: Gate, call: Call, changed: Json) -> Json:
     """Return the fields that changed arguments give a call, if the rules allow them."""
-    if not gate.spool.can_change(call):
-        raise GateError("A skill's command can only run as it is. Approve it, or deny it.")
+    require_changeable(gate, call)
     policy = policies.load(gate.home)
     charge = price(call.tool, changed, policy, call.tool_ref)
     if charge is None or charge.preview:
@@ -69,6 +98,7 @@ def revision(gate: Gate, call: Call, changed: Json) -> Json:
 
 def with_cap(gate: Gate, call: Call, arguments: Json, cap: int) -> Json:
     """Return the arguments with a lower cap."""
+    require_cap(gate, call)
     is_higher = call.cap and cap > call.cap
     if cap <= 0 or is_higher:
         most = f" and at most {dollars(call.cap)}" if call.cap else ""
@@ -86,7 +116,7 @@ def with_cap(gate: Gate, call: Call, arguments: Json, cap: int) -> Json:
         arguments = put(arguments, "command", _with_flag(line, command.cap, cap))
     charge = price(call.tool, arguments, policy, call.tool_ref)
     if charge is None or charge.cap != cap:
-        raise GateError("This call has no cap that can be set. Edit its arguments instead.")
+        raise GateError(_NO_CAP)
     return arguments
 
 

@@ -58,25 +58,18 @@ class Desk:
 
     def approve(self, call_id: str, changed: Json | None = None) -> Call:
         with self._deciding(call_id) as call:
-            fields: Json = {"approved_digest": call.digest}
+            fields: Json = {}
             if changed is not None and digest(changed) != call.digest:
                 fields = revision(self.gate, call, changed)
                 self.gate.spool.hand_over(call, arguments=changed)
             if refused := late_refusal(self.gate, call.but(**fields)):
                 raise GateError(_not_approved(refused))
-            today = local_day(now_ms())
-            if call.day != today:  # it has waited past midnight
-                fields["day"] = today
             ruling = Ruling(outcome=Outcome.APPROVED, cause=Cause.OPERATOR, decided_by=self.who)
-            return rule_on(self.ledger, call, ruling, **fields)
+            return self.record_approval(call, ruling, fields)
 
     def deny(self, call_id: str, message: str | None = None, stop: bool = False) -> Call:
-        reason = storable(mask_text(message)) if message else None
         with self._deciding(call_id) as call:
-            if message and message != reason:  # the agent gets it as it was written
-                self.gate.spool.hand_over(call, message=message)
-            ruling = denial(Cause.OPERATOR, self.who, reason)
-            return rule_on(self.ledger, call, ruling, stop=1 if stop else None)
+            return self.record_denial(call, message, stop)
 
     def extend(self, call_id: str, seconds: float) -> Call:
         with self._deciding(call_id) as call:
@@ -124,35 +117,26 @@ class Desk:
             raise GateError(
                 f"A grant needs 1 call or more, over $0, and up to {MAX_GRANT_MINUTES} minutes."
             )
-        if tool and (meant := did_you_mean(tool, policies.load(self.home))):
+        names_requests = tool and tool.endswith(" request")  # as in "openai request"
+        if tool and not names_requests and (meant := did_you_mean(tool, policies.load(self.home))):
             raise GateError(f"{tool} is no paid tool of the policy. The nearest is {meant}.")
-        grant_id = os.urandom(_GRANT_ID_BYTES).hex()
-        with self.ledger.transaction():
-            self._note(
-                Notice.GRANTED,
-                id=grant_id,
-                session_id=session_id,
-                monotonic_s=time.monotonic(),
-                calls=min(calls, MOST_CALLS),
-                amount=amount_micros,
-                minutes=minutes,
-                tool=tool,
-            )
-        return Grant(
-            id=grant_id,
+        draft = Grant(
+            id="",
             session_id=session_id,
             tool=tool,
-            calls_left=calls,
+            calls_left=min(calls, MOST_CALLS),
             amount_left_micros=amount_micros,
-            expires_at_ms=now_ms() + round(minutes * MINUTE_MS),
+            expires_at_ms=0,
             loop=None,
             unpriced=None,
         )
+        with self.ledger.transaction():
+            return self.note_grant(draft, minutes)
 
     def revoke(self, grants: list[Grant]) -> None:
         with self.ledger.transaction():
             for grant in grants:
-                self._note(Notice.REVOKED, id=grant.id)
+                self.note(Notice.REVOKED, id=grant.id)
 
     def raise_limits(self, session_id: str, wanted: dict[str, int]) -> None:
         policy = policies.load(self.home)
@@ -166,20 +150,20 @@ class Desk:
                     current = limit_value(name, in_force[name])
                     raise GateError(f"{name} is already {current}. Give more.")
             raised = usage.raised | wanted
-            self._note(Notice.RAISED, session_id, session_id=session_id, limits=raised)
+            self.note(Notice.RAISED, session_id, session_id=session_id, limits=raised)
 
     def lower_limits(self, session_ids: list[str]) -> None:
         """End the raised limits of these sessions."""
         with self.ledger.transaction():
             for session_id in session_ids:
-                self._note(Notice.LOWERED, session_id, session_id=session_id, limits={})
+                self.note(Notice.LOWERED, session_id, session_id=session_id, limits={})
 
     def pause(self) -> list[Call]:
         """Deny all that waits, and all that comes until resume."""
         ruling = denial(Cause.PAUSED, self.who)
         with self.ledger.transaction():
             if not is_paused(self.ledger):
-                self._note(Notice.PAUSED)
+                self.note(Notice.PAUSED)
             denied = [rule_on(self.ledger, call, ruling) for call in self.ledger.waiting()]
         for call in denied:
             self.gate.pipes.wake(call.id)
@@ -188,13 +172,13 @@ class Desk:
     def resume(self) -> None:
         with self.ledger.transaction():
             if is_paused(self.ledger):
-                self._note(Notice.RESUMED)
+                self.note(Notice.RESUMED)
 
     # Settings
 
     def move_to_zone(self, name: str) -> None:
         with self.ledger.transaction():
-            self._note(Notice.TIME_ZONE, name=name)
+            self.note(Notice.TIME_ZONE, name=name)
             set_zone(self.home, name)
 
     def class_tool(self, tool: ToolRef, kind: str, rewire: Callable[[Home], None]) -> None:
@@ -204,11 +188,58 @@ class Desk:
         policy_edit.class_tool(self.home, tool.profile, tool.name, kind)
         policy = policies.load(self.home)
         with self.ledger.transaction():
-            self._note(Notice.CLASSIFIED, server=tool.profile, tool=tool.name, to=kind)
+            self.note(Notice.CLASSIFIED, server=tool.profile, tool=tool.name, to=kind)
             note_policy(self.ledger, policy)
         rewire(self.home)
 
-    def _note(self, notice: Notice, subject: str = "", /, **body: object) -> None:
+    # Parts of a decision. The caller holds the transaction.
+
+    def record_approval(self, call: Call, ruling: Ruling, revised: Json) -> Call:
+        fields = {"approved_digest": call.digest, **revised}
+        today = local_day(now_ms())
+        if call.day != today:  # it has waited past midnight
+            fields["day"] = today
+        return rule_on(self.ledger, call, ruling, **fields)
+
+    def record_denial(self, call: Call, message: str | None, stop: bool = False) -> Call:
+        reason = storable(mask_text(message)) if message else None
+        if message and message != reason:  # the agent gets it as it was written
+            self.gate.spool.hand_over(call, message=message)
+        ruling = denial(Cause.OPERATOR, self.who, reason)
+        return rule_on(self.ledger, call, ruling, stop=1 if stop else None)
+
+    def note_grant(self, draft: Grant, minutes: float) -> Grant:
+        """Put a grant on record, and return it with its id and its end."""
+        grant = draft.but(
+            id=os.urandom(_GRANT_ID_BYTES).hex(),
+            expires_at_ms=now_ms() + round(minutes * MINUTE_MS),
+        )
+        scope = {}
+        if grant.loop:
+            scope = {"loop": grant.loop, "unpriced": grant.unpriced}
+        self.note(
+            Notice.GRANTED,
+            id=grant.id,
+            session_id=grant.session_id,
+            monotonic_s=time.monotonic(),
+            calls=grant.calls_left,
+            amount=grant.amount_left_micros,
+            minutes=minutes,
+            tool=grant.tool,
+            **scope,
+        )
+        return grant
+
+    def note_more_calls(self, session_id: str, calls: int) -> int | None:
+        """Raise session_calls and return it, unless it is that high already."""
+        usage = self.gate.usage(session_id)
+        if calls <= limits(policies.load(self.home), usage)["session_calls"]:
+            return None
+        raised = usage.raised | {"session_calls": calls}
+        self.note(Notice.RAISED, session_id, session_id=session_id, limits=raised)
+        return calls
+
+    def note(self, notice: Notice, subject: str = "", /, **body: object) -> None:
         self.ledger.note(notice, subject, **body, by=self.who)
 
 

@@ -1,0 +1,149 @@
+"""What allowing more of a loop would do. A loop is the requests of one run of a shell command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from spendgate.desk.changes import charge_of
+from spendgate_hook.core.call import Call, short
+from spendgate_hook.core.charge import Doubt
+from spendgate_hook.core.errors import GateError
+from spendgate_hook.core.money import CENT, MOST
+from spendgate_hook.core.rules import by_grant, limits
+from spendgate_hook.core.usage import Grant, Usage, kind_of
+
+if TYPE_CHECKING:
+    from spendgate_hook.policy.schema import Policy
+
+LOOP_MINUTES = 60  # a loop of videos takes minutes a round
+_SERIAL_COUNT = 10  # enough to get on with, and few enough to look at the results
+_BUDGETS = ("session_usd", "day_usd", "month_usd")
+
+
+class Loop(NamedTuple):
+    session_id: str
+    id: str
+
+
+class Allowance(NamedTuple):
+    calls: int
+    amount_micros: int | None  # None for requests of unknown price, which no dollars can bound
+
+
+class Obstacles(NamedTuple):
+    """The limits that would stop a loop before its grant runs out."""
+
+    calls_needed: int | None  # the least session_calls that would not
+    budgets: dict[str, int]  # what is left of each for the requests still to come
+
+
+def loop_of(call: Call) -> Loop | None:
+    """A command has a loop too once it has sent a request, but is no part of it."""
+    if call.is_request and call.loop:
+        return Loop(call.session_id, call.loop)
+    return None
+
+
+def requests_of(loop: Loop, calls: Iterable[Call]) -> list[Call]:
+    return [call for call in calls if loop_of(call) == loop]
+
+
+def grouped(calls: Iterable[Call]) -> dict[Loop | str, list[Call]]:
+    """Put each loop's requests together, and every other call by itself under its id."""
+    groups: dict[Loop | str, list[Call]] = {}
+    for call in calls:
+        groups.setdefault(loop_of(call) or call.id, []).append(call)
+    return groups
+
+
+def loop_to_allow(call: Call) -> Loop:
+    """Return a request's loop, if a grant can cover more like it."""
+    loop = loop_of(call)
+    if loop is None:
+        raise GateError(f"Call {short(call.id)} is no script's request, so it has no loop.")
+    is_priced = call.reserved is not None and call.doubt is None
+    is_unpriced = call.reserved is None and call.doubt == Doubt.COST
+    if not (is_priced or is_unpriced):
+        raise GateError("No grant can cover a request like this one. Decide each on its own.")
+    return loop
+
+
+def draft_grant(like: Call, allowance: Allowance) -> Grant:
+    """Return the grant for more requests like this one, as yet without an id or an end."""
+    grant = Grant(
+        id="",
+        session_id=like.session_id,
+        tool=None,
+        calls_left=allowance.calls,
+        amount_left_micros=allowance.amount_micros or 0,
+        expires_at_ms=0,
+        loop=like.loop,
+    )
+    if like.reserved is None:
+        return grant.but(tool=like.tool, unpriced=kind_of(like.tool, like.model))
+    return grant
+
+
+def drawn_on(grant: Grant, call: Call) -> Grant:
+    return grant.but(
+        calls_left=grant.calls_left - call.units,
+        amount_left_micros=grant.amount_left_micros - (call.reserved or 0),
+    )
+
+
+def has_more(grant: Grant) -> bool:
+    has_dollars = grant.amount_left_micros > 0 or grant.unpriced is not None
+    return grant.calls_left > 0 and has_dollars
+
+
+def covered(grant: Grant, waiting: list[Call]) -> tuple[list[Call], Grant]:
+    """Return the waiting requests that a grant would approve, and what would be left of it."""
+    calls = []
+    for call in waiting:
+        if by_grant(grant, call.tool, charge_of(call)):
+            calls.append(call)
+            grant = drawn_on(grant, call)
+    return calls, grant
+
+
+def _coverable(like: Call, waiting: list[Call], calls: int) -> tuple[list[Call], Grant]:
+    amount_micros = None
+    if like.reserved is not None:
+        amount_micros = MOST
+    return covered(draft_grant(like, Allowance(calls, amount_micros)), waiting)
+
+
+def offered_calls(like: Call, waiting: list[Call]) -> int:
+    """Offer all that wait. If only one does, the script sends them one after another."""
+    calls, _ = _coverable(like, waiting, sum(call.units for call in waiting))
+    if len(calls) > 1:
+        return sum(call.units for call in calls)
+    return _SERIAL_COUNT * like.units
+
+
+def offered_amount(like: Call, waiting: list[Call], calls: int) -> int | None:
+    """Add up those that wait at their own prices, and those to come at this one's."""
+    if like.reserved is None:
+        return None
+    now, left = _coverable(like, waiting, calls)
+    to_come = -(-left.calls_left * like.reserved // max(1, like.units))  # rounded up
+    return sum(call.reserved or 0 for call in now) + to_come or CENT
+
+
+def obstacles(left: Grant, policy: Policy, usage: Usage) -> Obstacles:
+    """`left` is the grant after the requests that wait, which `usage` counts already."""
+    if not has_more(left):
+        return Obstacles(None, {})
+    in_force = limits(policy, usage)
+    budgets = {}
+    for name in _BUDGETS:
+        if name not in in_force:
+            continue
+        room = max(0, in_force[name] - usage.used(name))
+        if room < left.amount_left_micros or room == 0:
+            budgets[name] = room
+    calls_needed = usage.session.calls + left.calls_left
+    if calls_needed <= in_force["session_calls"]:
+        return Obstacles(None, budgets)
+    return Obstacles(calls_needed, budgets)
