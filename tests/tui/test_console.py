@@ -309,7 +309,7 @@ async def test_a_limit_that_was_hit_can_be_raised(world):
 async def test_an_unknown_tool_is_marked_and_can_be_classed(world):
     world.hold(event("video_inspect", {}))
     async with console(world) as op:
-        await op.ready("Unknown tool", "no cap")
+        await op.ready("Unknown tool", "cost unknown")
         await op.press("t")
         await op.answer("f")
         await op.sees("Listed as free")

@@ -80,8 +80,8 @@ def log(
 ) -> None:
     """List paid calls and their verdicts, oldest first.
 
-    TEXT is searched for in arguments, messages, names and ids. It may also hold filters as the
-    console takes them, such as outcome:denied.
+    TEXT is searched for in arguments, messages, names, models and ids. It may also hold filters as
+    the console takes them, such as outcome:denied.
     """
     if as_json and as_csv:
         raise click.UsageError("Choose --json or --csv.")

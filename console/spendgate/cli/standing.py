@@ -48,8 +48,11 @@ def status(home: Home, session: str | None, as_json: bool) -> None:
     if session:
         parts.append(f"{usage.session.calls} of {in_force['session_calls']} calls")
     parts.append(f"today {describe.budget_line(usage.day, in_force.get('day_usd'))}")
-    if grants:
-        parts.append(plural(len(grants), "grant"))
+    if for_sessions := [grant for grant in grants if grant.loop is None]:
+        parts.append(plural(len(for_sessions), "grant"))
+    if for_loops := [grant for grant in grants if grant.loop]:
+        loops = plural(len({grant.loop for grant in for_loops}), "loop")
+        parts.append(f"{loops} allowed {sum(grant.calls_left for grant in for_loops):,} more")
 
     value = {
         "waiting": waiting,
@@ -70,7 +73,7 @@ def status(home: Home, session: str | None, as_json: bool) -> None:
 @click.command()
 @session_option
 @click.option("--calls", type=int, default=5, show_default=True, help="How many calls.")
-@click.option("--usd", "amount", type=usd, required=True, help="The most their caps may add up to.")
+@click.option("--usd", "amount", type=usd, required=True, help="The most that they may reserve.")
 @click.option("--minutes", type=float, default=15, show_default=True, help="For how long.")
 @click.option("--tool", metavar="NAME", help="Only this tool.")
 @json_option
@@ -123,6 +126,8 @@ def revoke(home: Home, grant_id: str, session: str, as_json: bool) -> None:
         lowered = [name for name in desk.gate.raises() if name.startswith(session)]
     desk.lower_limits(lowered)
     lines = [f"Revoked {plural(len(grants), 'grant')}."]
+    if any(grant.loop for grant in grants):
+        lines.append("A loop's next request waits again. `spendgate deny ID --rest` refuses them.")
     if lowered:
         lines.append(f"Ended the raised limits of {plural(len(lowered), 'session')}.")
     say(as_json, {"revoked": [g.id for g in grants], "lowered": lowered}, *lines)

@@ -10,7 +10,7 @@ from spendgate.tui.dialogs import Action, Answer, Choice, Dialog, Prompt
 from spendgate.tui.grant_dialog import GrantDialog, Terms
 from spendgate.tui.queue_rows import COST_COLUMNS, total_of
 from spendgate.tui.wiring import Wiring
-from spendgate.view import describe
+from spendgate.view import costs, describe
 from spendgate.view.card import Card
 from spendgate.view.text import fit, plural, usd
 from spendgate_hook.core.call import Call, short
@@ -58,7 +58,7 @@ def _marked_line(call: Call) -> str:
     tool = call.label
     if call.doubt == Doubt.TOOL:
         tool += " (unknown tool)"
-    line = f"{describe.cost(call):>{COST_COLUMNS}}  {tool}  {describe.remark(call)}"
+    line = f"{costs.cost(call):>{COST_COLUMNS}}  {tool}  {describe.remark(call)}"
     return fit(line, _MARKED_CALL_COLUMNS)
 
 

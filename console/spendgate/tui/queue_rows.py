@@ -5,7 +5,7 @@ from functools import lru_cache
 from json import loads
 
 from spendgate.tui.board import Board
-from spendgate.view import describe
+from spendgate.view import costs, describe
 from spendgate.view.arguments import gist
 from spendgate.view.table import Table
 from spendgate.view.text import Row, Span, countdown, headed, marked, pad, spread, wrap
@@ -48,7 +48,7 @@ def queue_row(call: Call, is_selected: bool, is_marked: bool, width: int) -> Row
         cursor,
         (mark, "warn"),
         (pad(call.label, tool_columns), tool_role),
-        (f" {describe.cost(call):>{COST_COLUMNS}}  ", "money"),
+        (f" {costs.cost(call):>{COST_COLUMNS}}  ", "money"),
         (f"{pad(describe.project(call.project), _PROJECT_COLUMNS)} ", "accent"),
     ]
     if call.doubt == Doubt.TOOL:

@@ -15,7 +15,7 @@ from spendgate.tui.keys import HELP_NOTE, KEYS
 from spendgate.tui.queue_view import QueueView
 from spendgate.tui.reader_screen import Reader
 from spendgate.tui.wiring import Wiring
-from spendgate.view import card_rows, describe
+from spendgate.view import card_rows, costs, describe
 from spendgate.view.card import Card
 from spendgate.view.text import Row, paragraph, plural, span_of_time
 from spendgate_hook.core.call import Call
@@ -99,7 +99,7 @@ class QueueScreen(QueueView):
             raise failure
 
         if len(done) == 1:
-            what = f"{done[0].label}, {describe.cost(done[0])}"
+            what = f"{done[0].label}, {costs.cost(done[0])}"
         else:
             what = f"{plural(len(done), 'call')}, {queue_rows.total_of(done)}"
         self.say(f"{report.verb} {what}. {failure or ''}", report.role)

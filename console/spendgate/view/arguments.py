@@ -73,6 +73,15 @@ def gist(arguments: Json) -> str:
     return " ".join(str(found[0])[:_GIST].split()) if found else ""
 
 
+def without_texts(arguments: Json) -> Json:
+    """Return the arguments less the prompt, or whatever stands for one."""
+    kept = {name: value for name, value in arguments.items() if name not in _TEXTS}
+    for name in _WRAPPERS:
+        if isinstance(inner := kept.get(name), dict):
+            kept[name] = {key: value for key, value in inner.items() if key not in _TEXTS}
+    return kept
+
+
 def _blocks(arguments: Json, width: int) -> Iterator[Iterator[Row]]:
     """Yield each argument's rows: short settings side by side, then the prompt, then the rest."""
     leading = _leading(arguments, _SETTINGS + _TEXTS)

@@ -4,16 +4,18 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 
-from spendgate.desk.changes import shifted
+from spendgate.desk.changes import charge_of, shifted
+from spendgate.desk.loop_plan import loop_of
 from spendgate.view import describe, exports
-from spendgate.view.arguments import differences, in_brief
-from spendgate.view.text import Row, Span, span_of_time
+from spendgate.view.arguments import differences, in_brief, without_texts
+from spendgate.view.loop_story import LoopStory, story_of
+from spendgate.view.text import Row, Span, plural, span_of_time
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.money import to_usd
 from spendgate_hook.core.record import Json
-from spendgate_hook.core.rules import limits
+from spendgate_hook.core.rules import by_grant, limits
 from spendgate_hook.gate.gate import Gate
 from spendgate_hook.hosts.claude.calls import price
 from spendgate_hook.pricing.tools import is_free
@@ -38,13 +40,16 @@ class Card:
         self.arguments = arguments
         self.policy = policy
         self._laid_out: dict[tuple[int, int], list[Row]] = {}
-        self.usage = gate.usage(call.session_id)
+        self.usage = gate.usage(call.session_id, call.loop)
         if instead_of:  # the ledger still holds the call as it was asked
             self.usage = shifted(self.usage, call.session_id, instead_of, -1)
             self.usage = shifted(self.usage, call.session_id, call, +1)
         self.limits = limits(policy, self.usage)
         self.repeated = gate.ledger.last_approved(call.fingerprint)
         self.previous = gate.ledger.previous(call)
+        self.loop: LoopStory | None = None
+        if loop := loop_of(call):
+            self.loop = story_of(gate.ledger, loop, call)
 
     @cached_property
     def changes(self) -> list[str]:
@@ -53,11 +58,13 @@ class Card:
             return []
         server = self.policy.servers.get(self.call.profile)
         before, after = describe.final_arguments(self.previous), json.loads(self.call.arguments)
+        if self.loop:  # a new prompt each round is what a loop is for
+            before, after = without_texts(before), without_texts(after)
         return differences(before, after, ignore=server.key if server else None)
 
     @cached_property
     def is_plain(self) -> bool:
-        if self.call.tool_ref:
+        if self.call.tool_ref or self.call.is_request:
             return True
         charge = price(self.call.tool, self.arguments, self.policy, None)
         return not charge or charge.plain
@@ -83,19 +90,32 @@ class Card:
                 notes.append((f"{same}, with the same key.", "dim"))
         if call.quote is not None and call.cap is not None and call.quote > call.cap:
             notes.append(("The quote is above the cap, so the server may refuse it.", "warn"))
-        terms = (call.tool, call.label, call.units, call.reserved or 0)
-        if self.usage.grants and not any(grant.covers(*terms) for grant in self.usage.grants):
-            notes.append(
-                ("The session's grant is for another tool, or has too little left.", "dim")
-            )
+        if why := self._why_no_grant():
+            notes.append((why, "dim"))
         if self.changes:
             notes.append(
                 (f"Since the last call: {'; '.join(self.changes[:_MOST_CHANGES])}", "accent")
             )
         return notes
 
+    def _why_no_grant(self) -> str | None:
+        call, grants = self.call, self.usage.grants
+        if any(grant.loop for grant in grants):
+            if any(by_grant(grant, call.tool, charge_of(call)) for grant in grants):
+                return None
+            return "The loop's grant is for another kind of request, or has too little left."
+        terms = (call.tool, call.label, call.units, call.reserved or 0)
+        if grants and not any(grant.covers(*terms) for grant in grants):
+            return "The session's grant is for another tool, or has too little left."
+        return None
+
     def _doubts(self) -> Iterator[str]:
         call, server = self.call, self.policy.servers.get(self.call.profile)
+        if call.doubt == Doubt.LOOP:
+            yield (
+                f"Approves only the first {plural(call.units, 'run')} of this loop, whose length "
+                "cannot be read. Each further request waits for its own verdict."
+            )
         if not self.is_plain:
             yield "Approving runs the whole command, not just its paid part."
         is_listed = server and (call.label in server.paid or is_free(call.label, server))
@@ -103,6 +123,8 @@ class Card:
             yield "Now listed in the policy. This call still needs a verdict."
         elif call.doubt == Doubt.TOOL:
             yield "Unknown tool: not listed as paid or free."
+        elif call.doubt == Doubt.COST and call.is_request:
+            yield "Cost unknown: spendgate has no price for this request."
         elif call.doubt == Doubt.COST:
             yield "Cost unknown: no cap bounds this call."
         elif call.doubt == Doubt.COUNT and call.units > 1:
@@ -125,4 +147,5 @@ class Card:
             "session_limit": self.limits["session_calls"],
             "expires_at": exports.rfc3339(call.expires_at_ms),
             "notes": [text for text, _ in self.notes()],
+            **{name: fields[name] for name in ("model", "estimate_usd", "loop")},
         }

@@ -1,8 +1,9 @@
 """Laying a card out, in as much room as there is."""
 
+import sys
 from collections.abc import Iterator
 
-from spendgate.view import describe
+from spendgate.view import costs, describe, loop_story
 from spendgate.view.arguments import in_full
 from spendgate.view.card import Card
 from spendgate.view.text import (
@@ -11,7 +12,9 @@ from spendgate.view.text import (
     bar,
     countdown,
     fit,
+    fit_row,
     flow,
+    headed,
     marked,
     pad,
     paragraph,
@@ -22,33 +25,44 @@ from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.counting import Total
 from spendgate_hook.core.money import dollars
+from spendgate_hook.gate.notify import Basis, basis_of
 
 _URGENT_MS = 15_000  # about the time that it takes to read a card and answer
 _ROOMY = 76  # the card's width in a terminal of 80 columns
 _SHORTEST_NAME = 15  # "general-purpose", the commonest subagent
-_METER_TEXT = 68  # what a meter's label and figures take
+_LONGEST_MODEL = 40  # in a title, so that it cannot push the address out of sight
+_UNSPACED_OTHERS = 3  # with no more rows than these, a blank one is too dear
+_METER_TEXT = 72  # what a meter's label and figures take
 _SHORTEST_METER = len("no limit")
 _LONGEST_METER = 24
 
 
 def title(card: Card) -> str:
+    """A request's model comes first, since a long address would push it out of sight."""
     call = card.call
+    if not (call.is_request and call.model):
+        return _full_title(call)
+    model = fit(describe.name_within(call, _LONGEST_MODEL), _LONGEST_MODEL)
+    method_and_host, slash, path = call.tool.partition("/")
+    return f"{model} · {method_and_host}{slash}{path.replace(call.model, '…')}"
+
+
+def _full_title(call: Call) -> str:
     source = call.tool.removeprefix("mcp__").removesuffix(f"__{call.label}")
-    return f"{call.label} · {source}"
+    return " · ".join(filter(None, (call.label, source, call.model)))
 
 
-def _cap(call: Call) -> Row:
+def _reserved(call: Call) -> Row:
     if call.reserved is None:
-        return [("no cap", "alarm")]
-    if call.cap is None:
-        row = [("at least " if call.doubt else "price ", "dim")]
-    elif call.cap == call.reserved:
-        row = [("cap ", "dim")]
-    elif call.units > 1 and call.reserved % call.cap == 0:
+        return [(costs.UNKNOWN, "alarm")]
+    basis = basis_of(call)
+    if call.cap is None or call.cap == call.reserved:
+        row = [(f"{basis} ", "dim")]
+    elif basis == Basis.CAP:
         times = call.reserved // call.cap
         row = [("cap ", "dim"), (f"{dollars(call.cap)} × {times} = ", "money")]
     else:
-        row = [("cap ", "dim"), (f"{dollars(call.cap)}, price ", "money")]
+        row = [("cap ", "dim"), (f"{dollars(call.cap)}, {basis} ", "money")]
     row.append((dollars(call.reserved), "cap"))
     if call.unbounded:
         row.append((" or more", "warn"))
@@ -57,9 +71,10 @@ def _cap(call: Call) -> Row:
 
 def _figures(card: Card) -> Iterator[Row]:
     call = card.call
-    yield _cap(call)
-    if call.quote is not None:
-        yield [("quote ", "dim"), (dollars(call.quote), "money")]
+    yield _reserved(call)
+    for basis, amount in ((Basis.QUOTE, call.quote), (Basis.ESTIMATE, call.estimate)):
+        if amount is not None and basis != basis_of(call):
+            yield [(f"{basis} ", "dim"), (dollars(amount), "money")]
     used = f"{card.usage.session.calls} of {card.limits['session_calls']}"
     yield [("call " if call.units == 1 else "calls ", "dim"), (used, "strong")]
 
@@ -73,16 +88,35 @@ def _origin(call: Call, width: int) -> Iterator[Row]:
         yield [("subagent ", "dim"), (fit(name, longest_name), "")]
 
 
-def _head(card: Card, width: int) -> list[Row]:
+def _gap(width: int) -> str:
+    if width >= _ROOMY:
+        return "  ·  "
+    return " · "
+
+
+def _figure_rows(card: Card, width: int) -> list[Row]:
     left_ms = (card.call.expires_at_ms or 0) - now_ms()
     timer = [(f"denied in {countdown(left_ms)}", "bad" if left_ms < _URGENT_MS else "warn")]
-    gap = "  ·  " if width >= _ROOMY else " · "
-    first, *more = flow(_figures(card), width - width_of(timer) - 1, gap)
-    return [spread(first, timer, width), *more, *flow(_origin(card.call, width), width, gap)]
+    first, *more = flow(_figures(card), width - width_of(timer) - 1, _gap(width))
+    return [spread(first, timer, width), *more]
+
+
+def _head(card: Card, width: int) -> list[Row]:
+    rows = _figure_rows(card, width) + flow(_origin(card.call, width), width, _gap(width))
+    if card.loop:
+        rows += loop_story.summary(card.loop, width)
+    return rows
+
+
+def _head_in_brief(card: Card, width: int) -> list[Row]:
+    """A loop's own row takes the place of its origin, which the queue shows too."""
+    if card.loop is None:
+        return _head(card, width)
+    return _figure_rows(card, width) + loop_story.summary(card.loop, width)[:1]
 
 
 def _budgets(card: Card) -> Iterator[tuple[str, Total, int | None]]:
-    """The call's own cap is already reserved, so the totals are those after it."""
+    """The call's own cost is already reserved, so the totals are those after it."""
     yield "session", card.usage.session, card.limits.get("session_usd")
     yield "today", card.usage.day, card.limits.get("day_usd")
     if "month_usd" in card.limits:
@@ -97,18 +131,18 @@ def _meters(card: Card, width: int) -> list[Row]:
 def _meters_in_brief(card: Card) -> list[Row]:
     figures = []
     for label, total, limit in _budgets(card):
-        figure = f"{label} {dollars(total.held)}"
+        figure = f"{label} {describe.held(total)}"
         if limit is not None:
             figure += f"/{dollars(limit)}"
         figures.append(figure)
-    return [[("caps+bills after: ", "dim"), (", ".join(figures), "")]]
+    return [[("with this call: ", "dim"), (", ".join(figures), "")]]
 
 
 def _meter(label: str, total: Total, limit: int | None, this: int, width: int) -> Row:
     this = min(this, total.reserved)
     before = total.held - this
     length = max(_SHORTEST_METER, min(_LONGEST_METER, width - _METER_TEXT))
-    change = f" {dollars(before)} → {dollars(total.held)}"
+    change = f" {dollars(before)} → {describe.held(total)}"
     if limit is None:
         drawn = [(pad("no limit", length), "dim")]
     else:
@@ -145,12 +179,25 @@ def fitted(card: Card, width: int, height: int, first_notes: list[Span]) -> list
         (head + _first(clipped, 2, width), 2),
     ]
     fitting = (rows for rows, least in layouts if len(rows) + least <= height)
-    top = next(fitting, head + _first(clipped, 1, width))
-    return top + card.brief_arguments(width, height - len(top))
+    top = next(fitting, _head_in_brief(card, width) + _first(clipped, 1, width))
+    rows = top + card.brief_arguments(width, height - len(top))
+    return rows + _others(card, height - len(rows))
 
 
-def whole(card: Card, width: int) -> Iterator[Row]:
-    yield [(f"{short(card.call.id)}  ", "dim"), (title(card), "strong")]
+def _others(card: Card, most_rows: int) -> list[Row]:
+    if card.loop is None:
+        return []
+    if most_rows <= _UNSPACED_OTHERS:
+        return loop_story.others_waiting(card.loop, most_rows)
+    if others := loop_story.others_waiting(card.loop, most_rows - 1):
+        return [[], *others]
+    return []
+
+
+def whole(card: Card, width: int, most_other_rows: int = sys.maxsize) -> Iterator[Row]:
+    label = [(f"{short(card.call.id)}  ", "dim")]
+    yield from headed(label, _full_title(card.call), "strong", width)
     yield from _head(card, width) + _meters(card, width) + _notes(card.notes(), width)
     yield []
     yield from in_full(card.arguments, width)
+    yield from (fit_row(row, width) for row in _others(card, most_other_rows))

@@ -35,7 +35,7 @@ def _legend(report: Report) -> Row:
         ("  █", "money"),
         (" billed  ", "dim"),
         ("▒", "money"),
-        (" caps not billed yet", "dim"),
+        (" reserved, not billed yet", "dim"),
     ]
     if report.approved.unknown:
         row += [("  ?", "warn"), (" unknown", "dim")]
@@ -60,7 +60,7 @@ def _cell(total: Sum, most: int, level: int) -> Span:
         return " ", "money"
     if total.unknown and level == _HEIGHT - 1:  # there is no room above
         return "?", "warn"
-    if billed < min(filled, 1) / 2:  # mostly caps, whose shade comes only in whole cells
+    if billed < min(filled, 1) / 2:  # mostly reserved, whose shade comes only in whole cells
         return "▒" if filled >= 0.5 or is_ground else " ", "money"
     eighths = min(8, round(filled * 8))
     if is_ground:  # however little, it is seen

@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Iterator
+from functools import lru_cache
 
 from spendgate.view.arguments import gist
-from spendgate.view.text import Row, Span, clock, labelled, plural, span_of_time
+from spendgate.view.text import Row, Span, cells, clock, labelled, plural, span_of_time
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.counting import Total
@@ -15,7 +16,9 @@ from spendgate_hook.core.record import Json
 from spendgate_hook.core.rules import Rule, limit_value
 from spendgate_hook.core.states import Cause, Flag, Outcome
 from spendgate_hook.core.usage import RAISED_FOR, Grant, Period
+from spendgate_hook.gate.notify import Basis, basis_of
 
+_GISTS_KEPT = 512  # more than ever wait at once
 _VERDICTS: dict[tuple[Outcome, Cause | None], Span] = {
     (Outcome.WAITING, None): ("waiting", "warn"),
     (Outcome.APPROVED, Cause.OPERATOR): ("approved", "good"),
@@ -41,20 +44,49 @@ def verdict(call: Call) -> Span:
     return _VERDICTS.get((call.outcome, call.cause), (f"denied: {call.cause}", "bad"))
 
 
-def cost(call: Call) -> str:
-    """Give the figure that counts, and say what kind of figure it is."""
-    if call.doubt == Doubt.REPLAY:
-        return "replay"
-    if call.billed is not None:
-        return f"{dollars(call.billed)} bill"
-    if call.reserved is None:
-        return "no cap" if call.units else ""
-    return f"{dollars(call.reserved)}{'+' * call.unbounded} cap"
+def name(call: Call) -> str:
+    """A request is best known by its model, since its label names only the service."""
+    if call.is_request and call.model:
+        return call.model
+    return call.label
+
+
+def name_within(call: Call, width: int, times: int = 1) -> str:
+    """Name a call, or several like it. A model's owner is the first thing to give way."""
+    count = ""
+    if times > 1:
+        count = f"{times}× "
+    whole = name(call)
+    if call.is_request and cells(count + whole) > width:
+        return count + whole.split("/", 1)[-1]
+    return count + whole
+
+
+def about(call: Call) -> str:
+    """Say what a call is for, with its model where `name` does not give it."""
+    words = _gist(call.approved_arguments or call.arguments)
+    if call.is_request and words == call.model:
+        return ""
+    if call.is_request or not call.model or call.model in words:
+        return words
+    return " · ".join(filter(None, (call.model, words)))
+
+
+@lru_cache(maxsize=_GISTS_KEPT)
+def _gist(arguments: str) -> str:
+    return gist(json.loads(arguments))
 
 
 def spending(total: Total) -> str:
-    unknown = f" + {total.unknown} uncapped" if total.unknown else ""
-    return f"{dollars(total.billed)} billed + {dollars(total.reserved)} caps{unknown}"
+    unknown = f" + {total.unknown} unpriced" if total.unknown else ""
+    return f"{dollars(total.billed)} billed + {dollars(total.reserved)} reserved{unknown}"
+
+
+def held(total: Total) -> str:
+    """Unknown is never zero: a total that leaves calls out has a plus."""
+    if total.unknown:
+        return f"{dollars(total.held)}+"
+    return dollars(total.held)
 
 
 def budget_line(total: Total, limit: int | None) -> str:
@@ -78,7 +110,12 @@ def warning(call: Call) -> str | None:
         return FLAGS[call.flag]
     if call.reserved is None or call.unbounded or (call.billed or 0) <= call.reserved + CENT:
         return None
-    return f"BILLED ABOVE ITS CAP of {dollars(call.reserved)}"
+    basis = basis_of(call)
+    if basis == Basis.CAP:
+        return f"BILLED ABOVE ITS CAP of {dollars(call.reserved)}"
+    if basis == Basis.RESERVED:
+        return f"billed above the {dollars(call.reserved)} reserved"
+    return f"billed above its {basis} of {dollars(call.reserved)}"
 
 
 def remark(call: Call) -> str:
@@ -86,11 +123,13 @@ def remark(call: Call) -> str:
     why = warning(call) or call.reason
     if call.limit_hit:
         why = f"over {call.limit_hit}"
+    elif call.decided_by == Rule.LOOP:
+        why = "the rest was refused"
     elif call.doubt == Doubt.REPLAY and not why:
         why = "the server gave back an earlier call's job"
     elif call.reason and call.cause == Cause.OPERATOR:
         why = f'told "{call.reason}"'
-    return " · ".join(filter(None, (why, gist(final_arguments(call)))))
+    return " · ".join(filter(None, (why, about(call))))
 
 
 def final_arguments(call: Call) -> Json:
@@ -99,10 +138,33 @@ def final_arguments(call: Call) -> Json:
 
 
 def grant_left(grant: Grant, now: int) -> str:
-    return (
-        f"{plural(grant.calls_left, 'call')}, {dollars(grant.amount_left_micros)} of caps, "
-        f"{span_of_time(grant.expires_at_ms - now)} left; {grant.tool or 'any tool'}"
-    )
+    time_left = span_of_time(grant.expires_at_ms - now)
+    amount = dollars(grant.amount_left_micros)
+    if grant.loop is None:
+        calls = plural(grant.calls_left, "call")
+        return f"{calls}, {amount}, {time_left} left; {grant.tool or 'any tool'}"
+    requests = plural(grant.calls_left, "request")
+    if grant.unpriced:
+        return (
+            f"{requests} of unknown price, {time_left} left; {loop(grant.loop)}, {grant.unpriced}"
+        )
+    return f"{requests}, {amount}, {time_left} left; {loop(grant.loop)}"
+
+
+def loop(loop_id: str) -> str:
+    return f"loop {short(loop_id)}"
+
+
+def budgets_in_the_way(budgets: dict[str, int]) -> str:
+    left = " and ".join(f"{name} leaves {dollars(room)}" for name, room in budgets.items())
+    return f"{left}, and stops the loop there."
+
+
+def _loop_grant(body: Json) -> str:
+    requests = plural(body["calls"], "request")
+    if body.get("unpriced"):
+        return f"{requests} of unknown price to {body['unpriced']}, {body['minutes']:g} min"
+    return f"{requests}, up to {dollars(body['amount'])}, {body['minutes']:g} min"
 
 
 def raised_limits(limits: dict[str, int]) -> str:
@@ -123,8 +185,16 @@ def _setting(name: str, value: object) -> str:
 def event_text(entry: Entry) -> str:
     """Say what a record other than a call's holds."""
     body = entry.body
-    whose = f"session {short(body.get('session_id', ''))}"
+    whose = f"session {short(body.get('session_id') or '')}"
     match entry.kind:
+        case Notice.GRANTED if body.get("loop"):
+            text = f"grant {body['id']} for {loop(body['loop'])} of {whose}: {_loop_grant(body)}"
+        case Notice.LOOP_REFUSED:
+            text = f"the rest of {loop(body['loop'])} of {whose} was refused"
+        case Notice.GATEWAY_FAULT if body.get("session_id"):
+            text = f"in {whose}: {body['why']}"
+        case Notice.GATEWAY_FAULT:
+            text = body["why"]
         case Notice.GRANTED:
             text = (
                 f"grant {body['id']} for {whose}: {plural(body['calls'], 'call')} of "

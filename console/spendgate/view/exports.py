@@ -47,6 +47,9 @@ def call_json(call: Call) -> Json:
         "waited_s": None if call.waited_ms is None else call.waited_ms / 1000,
         "flag": call.flag,
         "replay": call.doubt == Doubt.REPLAY,
+        "model": call.model,
+        "estimate_usd": to_usd(call.estimate),
+        "loop": call.loop,
     }
 
 
@@ -60,13 +63,18 @@ def event_json(entry: Entry) -> Json:
 
 
 def grant_json(grant: Grant) -> Json:
+    usd_left = to_usd(grant.amount_left_micros)
+    if grant.unpriced:
+        usd_left = None
     return {
         "id": grant.id,
         "session_id": grant.session_id,
         "tool": grant.tool,
         "calls_left": grant.calls_left,
-        "usd_left": to_usd(grant.amount_left_micros),
+        "usd_left": usd_left,
         "expires_at": rfc3339(grant.expires_at_ms),
+        "loop": grant.loop,
+        "unpriced": grant.unpriced,
     }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from spendgate.audit.report import TOP, Report, Sum, ranked
-from spendgate.view import day_chart, describe
+from spendgate.view import costs, day_chart, describe
 from spendgate.view.text import Row, bar, clock, labelled, pad, plural, span_of_time
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.money import dollars
@@ -20,6 +20,11 @@ def period(report: Report) -> str:
     return ", ".join(parts + [f"{k} {v}" for k, v in names.items() if v]) or "all on record"
 
 
+def reserved(call: Call) -> str:
+    """Give what a call reserved, whatever its bill was."""
+    return costs.total([call.but(billed=None)])
+
+
 def billed(total: Sum) -> str:
     return dollars(total.billed) if total.bills else "none yet"
 
@@ -33,8 +38,8 @@ def unbilled_caps(total: Sum) -> str:
 
 def _caps(amount: int, total: Sum) -> str:
     if not total.unknown:
-        return f"caps of {dollars(amount)}"
-    return f"caps of {dollars(amount)}, and more that is unknown" if amount else "an unknown cost"
+        return f"{dollars(amount)} reserved"
+    return f"{dollars(amount)} reserved, and more that is unknown" if amount else "an unknown cost"
 
 
 def summary(report: Report) -> dict[str, str]:
@@ -44,12 +49,12 @@ def summary(report: Report) -> dict[str, str]:
         lines["Approved"] += f", counting {report.handed_over:,} handed over"
     if spent.bills:
         billed_caps = spent.caps - spent.unbilled_caps
-        lines["Billed"] = f"{dollars(spent.billed)} against caps of {dollars(billed_caps)}"
+        lines["Billed"] = f"{dollars(spent.billed)} against {dollars(billed_caps)} reserved"
     else:
         lines["Billed"] = "nothing yet"
     lines["Not billed"] = _caps(spent.unbilled_caps, spent)
     if spent.unknown:
-        lines["Cost unknown"] = f"{plural(spent.unknown, 'call')} that no cap bounds"
+        lines["Cost unknown"] = f"{plural(spent.unknown, 'call')} that no cap or price bounds"
     if report.replays:
         replays = plural(report.replays, "call")
         lines["Replayed"] = f"{replays} got an earlier job back, at no new cost"
@@ -58,7 +63,7 @@ def summary(report: Report) -> dict[str, str]:
         waits = (f"{span_of_time(ms)} {name}" for name, ms in report.waits_ms.items())
         lines["Answered in"] = ", ".join(waits)
     if report.overbilled:
-        lines["Overbilled"] = f"{plural(report.overbilled, 'call')} above the cap"
+        lines["Overbilled"] = f"{plural(report.overbilled, 'call')} above what was reserved"
     if report.attempts:
         lines["Attempts"] = f"{report.attempts:,} on the gate"
     if report.flagged:
@@ -69,7 +74,7 @@ def summary(report: Report) -> dict[str, str]:
 def _denials(report: Report) -> str:
     text = plural(report.denied.calls, "call")
     if report.denied.caps:
-        text += f" with caps of {dollars(report.denied.caps)}"
+        text += f" that would have reserved {dollars(report.denied.caps)}"
     if report.causes:
         causes = sorted(report.causes.items(), key=lambda item: -item[1].calls)
         counts = (f"{cause.replace('_', ' ')} {total.calls:,}" for cause, total in causes)
@@ -133,15 +138,15 @@ def _calls(heading: str, calls: list[Call], amount_of: Callable[[Call], str]) ->
         yield [
             (f"{short(call.id)} ", "dim"),
             (amount_of(call), "money"),
-            (f"  {pad(call.label, 20)} ", ""),
+            (f"  {pad(describe.name_within(call, 20), 20)} ", ""),
             (describe.remark(call), "dim"),
         ]
 
 
 def _cost(call: Call) -> str:
-    return f"{describe.cost(call):>12}"
+    return f"{costs.in_column(costs.cost(call)):>{costs.COST_COLUMNS}}"
 
 
 def _cap_and_cost(call: Call) -> str:
-    both = f"{dollars(call.reserved or 0)} cap, {describe.cost(call)}"
+    both = f"{reserved(call)}, {costs.cost(call)}"
     return f"{both:>26}"

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from spendgate.view import describe
+from spendgate.view import costs, describe
 from spendgate.view.text import Row, Span, clock, pad
 from spendgate_hook.core.call import Call, short
+from spendgate_hook.store.search import Alike
 
 _pad = lru_cache(maxsize=4096)(pad)  # most cells repeat
 _ROOMY = 100  # columns; from here the longest verdict fits whole
-_LEAST_ABOUT = 8  # any narrower, and it would show less than a word
+_LEAST_ABOUT = 7  # any narrower, and it would show less than a word
 
 
 class Column(NamedTuple):
@@ -21,7 +22,11 @@ class Column(NamedTuple):
 
 
 def _cost(call: Call) -> Span:
-    return describe.cost(call), "money" if call.counts else "dim"
+    return costs.in_column(costs.cost(call)), "money" if call.counts else "dim"
+
+
+def _tool(size: int) -> Column:
+    return Column("TOOL", size, 0, lambda call: (describe.name_within(call, size), ""))
 
 
 def _time_pattern(width: int, dates: bool) -> str:
@@ -36,12 +41,17 @@ def _columns(width: int, dates: bool, ids: bool) -> list[Column]:
     """The widths at which columns appear leave ABOUT room for a few words."""
     times = _time_pattern(width, dates)
     is_roomy = width >= _ROOMY
+    tool_size = 14
+    if is_roomy:
+        tool_size = 20
+    elif not dates:  # a list of recent verdicts, where a count may come before the name
+        tool_size = 15
     columns = (
         Column("TIME", len(clock(0, times)), 0, lambda c: (clock(c.asked_at_ms, times), "dim")),
         Column("ID", 8, 0 if ids else 130, lambda call: (short(call.id), "dim")),
         Column("VERDICT", 19 if is_roomy else 15, 0, describe.verdict),
-        Column("TOOL", 20 if is_roomy else 14, 0, lambda call: (call.label, "")),
-        Column("COST", 11, 0, _cost),
+        _tool(tool_size),
+        Column("COST", costs.COST_COLUMNS, 0, _cost),
         Column("PROJECT", 12, 96, lambda call: (describe.project(call.project), "")),
         Column("SESSION", 8, 120, lambda call: (short(call.session_id), "dim")),
         Column("BY", 16, 140, lambda call: (call.decided_by or "", "dim")),
@@ -63,9 +73,26 @@ class Table:
         return cells
 
     def row(self, call: Call) -> Row:
+        return self._row(call, {})
+
+    def folded_row(self, groups: list[Alike]) -> Row:
+        """Give a loop's like verdicts one line: the last of them, with their count and sum."""
+        call = groups[0].call
+        times = sum(group.times for group in groups)
+        if times == 1:
+            return self.row(call)
+        sizes = {column.heading: column.size for column in self._columns}
+        instead = {
+            "TOOL": describe.name_within(call, sizes["TOOL"], times),
+            "COST": costs.in_column(costs.total_of_alike(groups)),
+        }
+        return self._row(call, instead)
+
+    def _row(self, call: Call, instead: dict[str, str]) -> Row:
         cells = []
         for column in self._columns:
             text, role = column.cell(call)
+            text = instead.get(column.heading, text)
             cells.append((self._set(column, text), role))
         if self._has_about:
             cells.append((describe.remark(call), "dim"))

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from spendgate.view import describe
+from spendgate.view import costs, describe
 from spendgate.view.arguments import in_full
-from spendgate.view.text import Row, clock, labelled, span_of_time
+from spendgate.view.text import Row, clock, labelled, plural, span_of_time
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.money import dollars
@@ -27,6 +27,8 @@ def steps(ledger: Ledger, call: Call) -> list[Moment]:
 
 
 def _step(kind: str, body: Json) -> str:
+    if kind == Step.CLAIMED:
+        return _claim(body)
     parts = []
     if kind in _OPENINGS:
         parts.append(_OPENINGS[kind])
@@ -39,6 +41,8 @@ def _step(kind: str, body: Json) -> str:
         parts.append(f"{outcome}{edited} by {body['decided_by']}{stopped}")
     if body.get("cap"):
         parts.append(f"cap {dollars(body['cap'])}")
+    if body.get("estimate") is not None:
+        parts.append(f"estimate {dollars(body['estimate'])}")
     if body.get("job"):
         parts.append(f"job {body['job']}")
     if body.get("doubt") == Doubt.REPLAY:
@@ -50,17 +54,35 @@ def _step(kind: str, body: Json) -> str:
     return ", ".join(parts)
 
 
+def _claim(body: Json) -> str:
+    text = "the gateway let a request through on this approval"
+    if body.get("claimed_units"):
+        text += f": {plural(body['claimed_units'], 'call')} so far"
+    if body.get("claimed_amount"):
+        text += f", an estimated {dollars(body['claimed_amount'])}"
+    return text
+
+
 def rows(call: Call, story: list[Moment], width: int) -> Iterator[Row]:
     bill = None if call.doubt == Doubt.REPLAY else call.billed
-    amounts = {"cap": call.cap, "reserved": call.reserved, "quote": call.quote, "bill": bill}
+    amounts = {
+        "cap": call.cap,
+        "estimate": call.estimate,
+        "reserved": call.reserved,
+        "quote": call.quote,
+        "bill": bill,
+    }
+    money = ", ".join(f"{k} {dollars(v)}" for k, v in amounts.items() if v is not None)
     yield [(f"{call.label}  ", "strong"), describe.verdict(call), (f"  {call.id}", "dim")]
     facts = {
         "time": clock(call.asked_at_ms),
         "tool": call.tool,
+        "model": call.model,
+        "loop": call.loop,
         "project": call.project,
         "session": call.session_id,
         "subagent": call.agent_id and f"{call.agent_type} {call.agent_id}",
-        "money": ", ".join(f"{k} {dollars(v)}" for k, v in amounts.items() if v is not None),
+        "money": money or costs.cost(call),
         "counts as": call.units > 1 and f"{call.units} calls",
         "job": call.job,
         "decided by": call.decided_by,

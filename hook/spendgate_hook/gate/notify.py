@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from enum import StrEnum, auto
 
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.money import dollars
@@ -11,15 +12,49 @@ from spendgate_hook.home import MARKER, Home
 
 _PASSED_ON = ("PATH", "HOME", "USER", "LANG", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR")
 
-_LONGEST_NAME = 60  # so that the cap still shows in a phone's banner
+_LONGEST_NAME = 60  # so that the cost still shows in a phone's banner
+
+
+class Basis(StrEnum):
+    """What kind of figure a call has reserved."""
+
+    CAP = auto()
+    QUOTE = auto()
+    ESTIMATE = auto()
+    PRICE = auto()  # a flat one, from the policy
+    RESERVED = auto()  # a line of shell can add up figures of several kinds
+
+
+def basis_of(call: Call) -> Basis:
+    if call.reserved == call.cap:
+        return Basis.CAP
+    if call.cap and call.units > 1 and (call.reserved or 0) % call.cap == 0:
+        return Basis.CAP
+    if call.reserved == call.quote:
+        return Basis.QUOTE
+    if call.reserved == call.estimate:
+        return Basis.ESTIMATE
+    if call.estimate is None:
+        return Basis.PRICE
+    return Basis.RESERVED
 
 
 def facts(call: Call) -> dict[str, str]:
-    """Tool, cap and project, and never an argument."""
+    """Tool, cost and project, and never an argument."""
     tool, project = _plain(call.label), _plain(os.path.basename(call.project))
-    cap = "unknown" if call.reserved is None else dollars(call.reserved)
-    message = f"spendgate: {tool}, cap {cap}, waits in {project}"
-    return {"id": call.id, "tool": tool, "cap": cap, "project": project, "message": message}
+    figure = "unknown"
+    cost = "cost unknown"
+    if call.reserved is not None:
+        figure = dollars(call.reserved)
+        cost = f"{basis_of(call)} {figure}"
+    return {
+        "id": call.id,
+        "tool": tool,
+        "cap": figure,
+        "cost": cost,
+        "project": project,
+        "message": f"spendgate: {tool}, {cost}, waits in {project}",
+    }
 
 
 def _plain(name: str) -> str:

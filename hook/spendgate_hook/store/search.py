@@ -9,7 +9,8 @@ from typing import NamedTuple
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.history import Entry
 from spendgate_hook.store.ledger import Ledger
-from spendgate_hook.store.rows import as_fields
+from spendgate_hook.store.migrations import format_of
+from spendgate_hook.store.rows import as_call, as_fields
 
 NEWEST = 2**62  # above any record's number or time
 _LAST = "\U0010ffff"  # sorts after anything that may follow a prefix
@@ -21,6 +22,29 @@ _CHANGES = "FROM records NOT INDEXED WHERE seq > ? AND kind != 'permitted' AND c
 PAGE = 200  # whole calls
 BATCH = 20_000  # their numbers: many, since a session's index is sorted anew for each batch
 _RECORD_PAGE = 5000  # records, of which a call has about three
+
+_FOLDED_RECORDS = 10_000  # how far back to look past a loop; each new verdict reads them again
+_IS_REQUEST = "instr(tool, ' ') > 0"
+_DECIDED_AT = "time + coalesce(waited_ms, 0)"
+# Calls that agree in these have the same verdict, and the same kind of figure for a cost.
+_LIKENESS = (
+    "outcome, cause, limit_hit, flag, label, model, doubt, billed IS NULL, reserved IS NULL,"
+    " reserved IS cap, reserved IS quote, reserved IS estimate"
+)
+
+
+class Alike(NamedTuple):
+    """Requests of one loop that fared the same."""
+
+    call: Call  # the one that was decided last
+    times: int
+    amount_micros: int  # their bills, or else what they reserve
+
+    @classmethod
+    def alone(cls, call: Call) -> "Alike":
+        if call.billed is None:
+            return cls(call, 1, call.reserved or 0)
+        return cls(call, 1, call.billed)
 
 
 class Filter(NamedTuple):
@@ -56,7 +80,7 @@ def condition_for(wanted: Filter, ledger: Ledger) -> tuple[str, list[object]]:
     elif wanted.project:
         terms["project LIKE ? ESCAPE '\\'"] = [f"%/{_like(wanted.project.rstrip('/'))}"]
     if wanted.text:
-        terms |= _text_search(wanted.text)
+        terms |= _text_search(wanted.text, ledger)
     return " AND ".join(terms) or "1", [value for values in terms.values() for value in values]
 
 
@@ -73,9 +97,11 @@ def _like(text: str) -> str:
     return re.sub(r"([\\%_])", r"\\\1", text)
 
 
-def _text_search(text: str) -> dict[str, list[object]]:
+def _text_search(text: str, ledger: Ledger) -> dict[str, list[object]]:
     as_json = json.dumps(text, ensure_ascii=False)[1:-1]
     sought = {"arguments": as_json, "approved_arguments": as_json, **dict.fromkeys(_SEARCHED, text)}
+    if format_of(ledger.db) > 1:  # one that may only be read is never given these columns
+        sought |= {"model": text, "loop": text}
     if text.isascii():
         test = "LIKE ? ESCAPE '\\'"
         patterns = [f"%{_like(words)}%" for words in sought.values()]
@@ -121,9 +147,46 @@ def recently_decided(ledger: Ledger, most: int) -> list[Call]:
         "SELECT call FROM records NOT INDEXED WHERE kind IN ('asked', 'decided')"
         " ORDER BY seq DESC LIMIT ?"
     )
-    order = "ORDER BY time + coalesce(waited_ms, 0) DESC, n DESC LIMIT ?"
+    order = f"ORDER BY {_DECIDED_AT} DESC, n DESC LIMIT ?"
     clause = f"WHERE n IN ({touched}) AND outcome != 'waiting' {order}"
     return ledger.calls_where(clause, records, most)
+
+
+def recently_decided_alike(ledger: Ledger, most: int) -> list[Alike]:
+    """Return verdicts newest first, with each loop's like ones taken together."""
+    touched = "SELECT call FROM records NOT INDEXED WHERE seq > ? AND kind IN ('asked', 'decided')"
+    clause = f"WHERE n IN ({touched}) AND outcome != 'waiting'"
+    return _alike(ledger, clause, last_record(ledger) - _FOLDED_RECORDS, most=most)
+
+
+def loop_so_far(ledger: Ledger, session_id: str, loop: str) -> list[Alike]:
+    """Return a loop's requests, and by itself any command whose approval they drew on."""
+    return _alike(
+        ledger, "INDEXED BY by_session WHERE session_id = ? AND loop = ?", session_id, loop
+    )
+
+
+def requests_up_to(ledger: Ledger, call: Call) -> int:
+    """Count the requests of a loop as far as this one."""
+    earlier = f"session_id = ? AND n <= ? AND loop = ? AND {_IS_REQUEST}"
+    query = f"SELECT count(*) FROM calls INDEXED BY by_session WHERE {earlier}"
+    return int(ledger.db.value(query, call.session_id, call.n, call.loop))
+
+
+def _alike(ledger: Ledger, clause: str, *values: object, most: int = NEWEST) -> list[Alike]:
+    """Beside a lone max(), SQLite takes a plain column from the row that has the maximum."""
+    whose = f"CASE WHEN loop IS NOT NULL AND {_IS_REQUEST} THEN session_id || loop ELSE n END"
+    groups = (
+        f"SELECT n, max({_DECIDED_AT}) AS last, count(*) AS times,"
+        f" total(coalesce(billed, reserved)) AS amount FROM calls {clause}"
+        f" GROUP BY {whose}, {_LIKENESS} ORDER BY last DESC, n DESC LIMIT ?"
+    )
+    query = (
+        f"SELECT times, amount, calls.* FROM ({groups}) JOIN calls USING (n)"
+        " ORDER BY last DESC, n DESC"
+    )
+    rows = ledger.db.rows(query, *values, most)
+    return [Alike(as_call(row[2:]), row[0], int(row[1])) for row in rows]
 
 
 def newest_first(ledger: Ledger, wanted: Filter, limit: int, before: int = NEWEST) -> list[Call]:
