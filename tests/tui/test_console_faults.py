@@ -11,7 +11,7 @@ from spendgate.audit.report import build_report
 from spendgate.desk.lookup import open_read_only
 from spendgate.tui.arming import QUIET_S, VerdictKey
 from spendgate.tui.dialogs import Dialog
-from spendgate.tui.watcher import doctor_failures
+from spendgate.tui.watcher import ask_doctor
 from spendgate.view import report_rows
 from spendgate_hook.home import Home
 from spendgate_hook.store.search import Filter
@@ -212,7 +212,7 @@ def test_the_report_can_be_drawn_at_every_width(world):
 
 async def test_a_doctor_that_cannot_be_started_is_a_problem_and_no_crash(world, monkeypatch):
     monkeypatch.setattr(sys, "executable", str(world.root / "removed/bin/python"))
-    (failure,) = await doctor_failures(Home(str(world.home)))
+    (failure,) = (await ask_doctor(Home(str(world.home)))).failures
     assert "Open the console again" in failure
 
 

@@ -3,10 +3,12 @@
 import os
 
 from spendgate.desk.desk import Desk
+from spendgate.desk.loop_plan import Loop, grouped, loop_of
+from spendgate.tui.recent import Line, recent_lines
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.clock import MINUTE_MS, local_day, now_ms
 from spendgate_hook.core.errors import FAULTS, GateError, error_message
-from spendgate_hook.core.history import Notice
+from spendgate_hook.core.history import Entry, Notice
 from spendgate_hook.core.usage import Grant, Usage
 from spendgate_hook.gate.gate import set_up
 from spendgate_hook.gate.policy_history import is_on_record, note_policy
@@ -16,26 +18,31 @@ from spendgate_hook.hosts.claude.calls import load_policy
 from spendgate_hook.hosts.claude.settings_files import is_new
 from spendgate_hook.store.ledger import Ledger
 from spendgate_hook.store.pipes import CONSOLE
-from spendgate_hook.store.search import recently_decided
 
-RECENT = 40  # enough to fill a tall terminal
 PATIENCE_S = 1.5  # for the write lock, when a key has given a verdict
 _TIDYING_PATIENCE_S = 0.1  # any longer, and the screen would be seen to freeze
 _STILL_BLOCKED_MS = 60 * MINUTE_MS  # after that, a session that a limit stopped has likely ended
+_STILL_RUNNING_MS = 10 * MINUTE_MS  # since a loop's last request; a video can take that long
+_GATEWAY_FAULT_MS = 10 * MINUTE_MS  # nothing is recorded when the trouble ends
 
 
 class Board:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.waiting: list[Call] = []
-        self.recent: list[Call] = []  # by time of verdict, newest first
+        self.queue: dict[Loop | str, list[Call]] = {}  # the same, with a loop's requests together
+        self.recent_lines: list[Line] = []  # by time of verdict, newest first
+        self.recent: list[Call] = []  # the last call of each of those lines
         self.blocked: list[Call] = []  # each session's last call, where a limit stopped it
         self.grants: list[Grant] = []
         self.raises: dict[str, dict[str, int]] = {}  # of the sessions that were lately at work
         self.usage = Usage()
         self.fault: str | None = None
         self.findings: list[str] = []  # the doctor's failures
+        self.doctor_warnings: list[str] = []
         self.revision = 0  # goes up whenever the ledger or the policy has changed
+        self._gateway_fault: Entry | None = None
+        self._last_requests: dict[Loop, Call] = {}  # of the recent loops that were not refused
         self._desk: Desk | None = None
         self._presence: int | None = None
         self._files: dict[str, object] = {}
@@ -50,6 +57,27 @@ class Board:
             raise GateError(self.fault or "The ledger is not open.")
         return self._desk
 
+    @property
+    def warnings(self) -> list[str]:
+        """Trouble with the gateway, which leaves the gate itself working."""
+        fault = self._gateway_fault
+        if fault is None or now_ms() - fault.at_ms > _GATEWAY_FAULT_MS:
+            return self.doctor_warnings
+        return list(dict.fromkeys([str(fault.body["why"]), *self.doctor_warnings]))
+
+    @property
+    def running_loops(self) -> dict[Loop, Call | None]:
+        """The loops that may well send more, each with its last request if that is recent."""
+        running: dict[Loop, Call | None] = {}
+        for grant in self.grants:
+            if grant.loop:
+                loop = Loop(grant.session_id, grant.loop)
+                running[loop] = self._last_requests.get(loop)
+        for loop, call in self._last_requests.items():
+            if now_ms() - call.decided_at_ms < _STILL_RUNNING_MS:
+                running[loop] = call
+        return running
+
     def refresh(self) -> None:
         self.fault = None
         try:
@@ -59,6 +87,7 @@ class Board:
         except FAULTS as error:
             self.fault = error_message(error)
             self.waiting = []
+            self.queue = {}
             self._state = None
             self._files.pop(self.home.ledger, None)
 
@@ -115,8 +144,12 @@ class Board:
         if state == self._state:
             return
         self.waiting = gate.ledger.waiting()
+        self.queue = self._in_their_places(grouped(self.waiting))
         self.usage = gate.usage("")
-        self.recent = recently_decided(gate.ledger, RECENT)
+        self.recent_lines = recent_lines(gate.ledger)
+        self.recent = [line[0].call for line in self.recent_lines]
+        self._last_requests = self._unrefused_loops()
+        self._gateway_fault = gate.ledger.latest(Notice.GATEWAY_FAULT)
         by_arrival = sorted(self.recent, key=lambda call: call.n)
         last_of_session = {call.session_id: call for call in by_arrival if call.units}
         self.blocked = [call for call in last_of_session.values() if self._is_blocked(call)]
@@ -125,8 +158,24 @@ class Board:
         self._state = state
         self.revision += 1
 
+    def _in_their_places(self, rows: dict[Loop | str, list[Call]]) -> dict[Loop | str, list[Call]]:
+        """A loop keeps its row when its oldest request goes."""
+        return {key: rows[key] for key in (*self.queue, *rows) if key in rows}
+
+    def _unrefused_loops(self) -> dict[Loop, Call]:
+        last: dict[Loop, Call] = {}
+        for call in self.recent:
+            if loop := loop_of(call):
+                last.setdefault(loop, call)
+        latest = self.desk.ledger.latest
+        return {
+            loop: call for loop, call in last.items() if not latest(Notice.LOOP_REFUSED, loop.id)
+        }
+
     def _is_blocked(self, call: Call) -> bool:
         if not call.limit_hit or now_ms() - call.asked_at_ms > _STILL_BLOCKED_MS:
             return False
+        if call.loop and self.desk.ledger.latest(Notice.LOOP_REFUSED, call.loop):
+            return False  # the operator has answered, and not with a higher limit
         raised = self.desk.ledger.latest(Notice.RAISED, call.session_id)
         return raised is None or raised.seq < call.n or raised.kind == Notice.LOWERED

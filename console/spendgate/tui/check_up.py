@@ -19,7 +19,7 @@ class CheckUp:
 
     async def run(self, on_findings: Callable[[], None]) -> None:
         """Ask the doctor whenever the settings, the policy or the board's fault have changed."""
-        from spendgate.tui.watcher import doctor_failures  # watchfiles would slow the first paint
+        from spendgate.tui.watcher import ask_doctor  # watchfiles would slow the first paint
 
         examined = None
         due_at = 0.0
@@ -29,7 +29,9 @@ class CheckUp:
                 examined = state
                 due_at = monotonic() + CHECKUP_S
                 self.scopes = installed_scopes()
-                self._board.findings = await doctor_failures(self._board.home)
+                diagnosis = await ask_doctor(self._board.home)
+                self._board.findings = diagnosis.failures
+                self._board.doctor_warnings = diagnosis.warnings
                 on_findings()
             await asyncio.sleep(GLANCE_S)
 

@@ -74,13 +74,13 @@ class Dialog(ModalScreen[None]):
         try:
             action()
         except ValueError as error:
-            self._show_error(str(error))
+            self.show_error(str(error))
         except FAULTS as error:
-            self._show_error(error_message(error))
+            self.show_error(error_message(error))
         else:
             self.action_close()
 
-    def _show_error(self, message: str) -> None:
+    def show_error(self, message: str) -> None:
         self._error = message
         self.query_one("#foot", Pane).redraw()
 

@@ -52,11 +52,16 @@ class GrantDialog(Dialog):
         self._cap = cap
         self._values = {
             "calls": str(_OFFERED_CALLS),
-            "usd": typed(_OFFERED_CALLS * cap),
+            "usd": self._amount_for(_OFFERED_CALLS),
             "minutes": str(_OFFERED_MINUTES),
             "tool": tool,
         }
         self._offered = self._values["usd"]
+
+    def _amount_for(self, calls: int) -> str:
+        if not self._cap:  # an unknown price is no price of $0.00
+            return ""
+        return typed(calls * self._cap)
 
     def fields(self) -> ComposeResult:
         for name, label in _LABELS.items():
@@ -99,7 +104,7 @@ class GrantDialog(Dialog):
         """The amount follows the number of calls, until the operator types one of their own."""
         amount = self.query_one("#usd", Input)
         if amount.value == self._offered:
-            self._offered = typed(calls * self._cap)
+            self._offered = self._amount_for(calls)
             amount.value = self._offered
 
     def on_input_submitted(self) -> None:

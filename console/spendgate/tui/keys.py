@@ -23,6 +23,17 @@ QUIT = _key("q", "app.quit", "quit", "Quit; so does Ctrl+C")
 CLASS_TOOL = _key(
     "t", "class_tool", "classify", "Classify an unknown tool as free or paid", show=False
 )
+LOWER_CAP = _key("c", "lower_cap", "cap", "Lower its cap; the quote is offered")
+ALLOW_MORE = _key(
+    "m", "allow_more", "allow more", "Allow N more of its requests, up to $X", show=False
+)
+REFUSE_REST = _key(
+    "R",
+    "refuse_rest",
+    "refuse rest",
+    "Refuse its waiting and later requests; with none on screen, pick a running loop",
+    show=False,
+)
 PAUSE = _key("p", "pause", "pause", "Deny all waiting and new paid calls, or resume")
 HISTORY = _key("h", "history", "history", "History, with search and filters")
 SPEND = _key("s", "app.spend", "spend", "Spending by day, project, session and tool")
@@ -40,11 +51,12 @@ KEYS = {
         _key("D", "deny_with_message", "message", "Deny it with a message for the agent"),
         _key("X", "deny(True)", "stop", "Deny it and end the agent's turn", show=False),
         _key("plus", "extend", "time", "Give it more time", "+"),
-        _key("c", "lower_cap", "cap", "Lower its cap; the quote is offered"),
+        LOWER_CAP,
         _key("e", "edit", "edit", "Edit its arguments"),
         _key("escape", "undo", "undo", "Undo your changes and marks", "Esc", show=False),
         _key("space", "mark", "mark", "Mark it, to decide several together", "Space", show=False),
     ],
+    "A script's loop": [ALLOW_MORE, REFUSE_REST],
     "Standing decisions": [
         _key("A", "grant", "grant", "Grant this session its next calls"),
         _key("r", "revoke", "revoke", "Revoke a grant or a raised limit", show=False),

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from spendgate.desk.changes import late_refusal, with_cap
+from spendgate.desk.changes import late_refusal, require_cap, require_changeable, with_cap
 from spendgate.tui.board import Board
 from spendgate.tui.dialogs import Action, Answer, Choice, Dialog, Prompt
 from spendgate.tui.grant_dialog import GrantDialog, Terms
-from spendgate.tui.queue_rows import COST_COLUMNS, total_of
 from spendgate.tui.wiring import Wiring
 from spendgate.view import costs, describe
 from spendgate.view.card import Card
@@ -49,7 +48,7 @@ def approve_marked(wiring: Wiring, calls: list[Call], room: int, approve: Action
     lines = [_marked_line(call) for call in calls[:room]]
     if len(calls) > room:
         lines.append(f"and {len(calls) - room} more")
-    lines.append(f"Total: {total_of(calls)}")
+    lines.append(f"Total: {costs.total(calls)}")
     title = f"Approve {plural(len(calls), 'marked call')}?"
     return Choice(wiring, title, lines, {"y": Answer("approve them", approve)})
 
@@ -58,7 +57,8 @@ def _marked_line(call: Call) -> str:
     tool = call.label
     if call.doubt == Doubt.TOOL:
         tool += " (unknown tool)"
-    line = f"{costs.cost(call):>{COST_COLUMNS}}  {tool}  {describe.remark(call)}"
+    cost = costs.in_column(costs.cost(call))
+    line = f"{cost:>{costs.COST_COLUMNS}}  {tool}  {describe.remark(call)}"
     return fit(line, _MARKED_CALL_COLUMNS)
 
 
@@ -66,6 +66,7 @@ def lower_cap(wiring: Wiring, call: Call, card: Card, edit: Callable[[Json], obj
     def submit(text: str) -> None:
         edit(with_cap(wiring.board.desk.gate, call, card.arguments, usd(text)))
 
+    require_cap(wiring.board.desk.gate, call)
     quote = card.call.quote
     if call.cap:
         line = f"The cap is {dollars(call.cap)}."
@@ -73,6 +74,8 @@ def lower_cap(wiring: Wiring, call: Call, card: Card, edit: Callable[[Json], obj
         line = "The cap is not set."
     if quote is not None:
         line += f" A dry run quoted {dollars(quote)}."
+    if card.call.estimate is not None:
+        line += f" The estimate is {dollars(card.call.estimate)}."
     return Prompt(
         wiring,
         f"Lower the cap of {call.label}",
@@ -93,6 +96,7 @@ def _offered_cap(cap: int | None, quote: int | None) -> str:
 def edit_arguments(wiring: Wiring, card: Card, edit: Callable[[Json], object]) -> Dialog:
     from spendgate.tui.editor import Editor  # its text area would slow the first paint
 
+    require_changeable(wiring.board.desk.gate, card.call)
     return Editor(wiring, f"Edit {card.call.label}", card.arguments, edit)
 
 
@@ -131,7 +135,10 @@ def revoke(wiring: Wiring, say: Say) -> Dialog:
             ended.append(plural(len(grants), "grant"))
         if sessions:
             ended.append(plural(len(sessions), "raised limit"))
-        say(f"Revoked {' and '.join(ended)}.")
+        text = f"Revoked {' and '.join(ended)}."
+        if any(grant.loop for grant in grants):
+            text += " The loop's next request will wait."
+        say(text)
 
     standing = []
     for grant in board.grants:

@@ -1,37 +1,31 @@
 """The rows of the queue screen's lists and notices."""
 
-from collections.abc import Collection
-from functools import lru_cache
-from json import loads
-
+from spendgate.desk.loop_plan import Loop
 from spendgate.tui.board import Board
+from spendgate.tui.chrome import key_pair
+from spendgate.tui.keys import REFUSE_REST
 from spendgate.view import costs, describe
-from spendgate.view.arguments import gist
 from spendgate.view.table import Table
 from spendgate.view.text import Row, Span, countdown, headed, marked, pad, spread, wrap
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.clock import now_ms
-from spendgate_hook.core.money import dollars
-
-COST_COLUMNS = 11  # as in the table of calls
+from spendgate_hook.core.usage import Grant
 
 _ROOMY_COLUMNS = 70  # wider than this, a row has room for a long tool name or a key
 _NAMED_SESSION_COLUMNS = 90  # wider than this, a notice has room for the project as well
 _TOOL_COLUMNS = 15
 _ROOMY_TOOL_COLUMNS = 20
 _PROJECT_COLUMNS = 10
+_MOST_PROMPTS = 8  # of a loop; more than any row has room for
 _URGENT_MS = 15_000  # about the least in which a card can be read and answered
-_GISTS_KEPT = 512  # more than ever wait at once
+_MORE = " [!: more]"
 _BELOW_TO_ABOVE = 2  # text looks centred when it has more space below it than above
 
 
-@lru_cache(maxsize=_GISTS_KEPT)
-def _gist(arguments: str) -> str:
-    return gist(loads(arguments))
-
-
-def queue_row(call: Call, is_selected: bool, is_marked: bool, width: int) -> Row:
+def queue_row(calls: list[Call], is_selected: bool, is_marked: bool, width: int) -> Row:
+    """Draw one call, or a loop's waiting requests with the oldest first."""
+    call = calls[0]
     if is_selected:
         cursor = (">", "cursor")
         tool_role = "strong"
@@ -47,14 +41,22 @@ def queue_row(call: Call, is_selected: bool, is_marked: bool, width: int) -> Row
     left: Row = [
         cursor,
         (mark, "warn"),
-        (pad(call.label, tool_columns), tool_role),
-        (f" {costs.cost(call):>{COST_COLUMNS}}  ", "money"),
+        (pad(_name(calls, tool_columns), tool_columns), tool_role),
+        (f" {costs.in_column(costs.total(calls)):>{costs.COST_COLUMNS}}  ", "money"),
         (f"{pad(describe.project(call.project), _PROJECT_COLUMNS)} ", "accent"),
     ]
     if call.doubt == Doubt.TOOL:
         left.append(("unknown tool  ", "warn"))
-    left.append((_gist(call.arguments), "dim"))
+    prompts = dict.fromkeys(filter(None, map(describe.about, calls[:_MOST_PROMPTS])))
+    left.append((" | ".join(prompts), "dim"))
     return spread(left, [_time_left(call)], width)
+
+
+def _name(calls: list[Call], width: int) -> str:
+    models = len(set(map(describe.name, calls)))
+    if models > 1:
+        return f"{len(calls)}× of {models} models"
+    return describe.name_within(calls[0], width, len(calls))
 
 
 def _time_left(call: Call) -> Span:
@@ -64,48 +66,73 @@ def _time_left(call: Call) -> Span:
     return countdown(left_ms), "dim"
 
 
-def total_of(calls: Collection[Call]) -> str:
-    total = f"{dollars(sum(call.reserved or 0 for call in calls))} of caps"
-    if unknown := sum(call.unbounded for call in calls):
-        total += f" + {unknown} of unknown cost"
-    return total
-
-
 def recent_rows(board: Board, width: int, height: int) -> list[Row]:
     table = Table(width, dates=False)
-    rows = [table.row(call) for call in board.recent[:height]]
+    rows = [table.folded_row(line) for line in board.recent_lines[:height]]
     return rows or [[("No verdicts yet.", "dim")]]
 
 
 def notices(board: Board, width: int, most: int) -> list[Row]:
-    """As many notices as fit in `most` rows, with a sign if there are more."""
-    rows = all_notices(board, width)
+    """As many notices as fit in `most` rows, with a sign if there are more.
+
+    A long warning is cut short before it hides a limit or a grant.
+    """
+    problems = _problem_rows(board, width)
+    standing = _standing_rows(board, width)
+    warnings = _cut(_warning_rows(board, width), most - len(problems) - len(standing), width)
+    return _cut([*problems, *warnings, *standing], most, width)
+
+
+def _cut(rows: list[Row], most: int, width: int) -> list[Row]:
+    most = max(1, most)
     if len(rows) <= most:
         return rows
     *above, last = rows[:most]
-    return [*above, marked(last, " [!: more]", width)]
+    return [*above, marked([span for span in last if span[0] != _MORE], _MORE, width)]
 
 
 def all_notices(board: Board, width: int) -> list[Row]:
     """What is wrong, then what stands: limits that were hit, grants and raised limits."""
+    return _problem_rows(board, width) + _warning_rows(board, width) + _standing_rows(board, width)
+
+
+def _problem_rows(board: Board, width: int) -> list[Row]:
+    label = [(" PROBLEM ", "alarm"), (" ", "")]
+    return [row for text in _problems(board) for row in headed(label, text, "bad", width)]
+
+
+def _warning_rows(board: Board, width: int) -> list[Row]:
+    label = [("WARNING ", "warn")]
+    return [row for text in board.warnings for row in headed(label, text, "", width)]
+
+
+def _standing_rows(board: Board, width: int) -> list[Row]:
     revoke_key: Row = []
     if width > _ROOMY_COLUMNS:
         revoke_key = [("r", "key"), (" revoke", "dim")]
 
     rows: list[Row] = []
-    for text in _problems(board):
-        rows += headed([(" PROBLEM ", "alarm"), (" ", "")], text, "bad", width)
     for call in board.blocked:
         text = f"{_named_session(board, call.session_id)} hit {call.limit_hit}"
         raise_key = [("L", "key"), (" raise", "dim")]
         rows.append(spread([("LIMIT ", "bad"), (text, "")], raise_key, width))
     for grant in board.grants:
         text = f"{_session(board, grant.session_id, width)}: {describe.grant_left(grant, now_ms())}"
-        rows.append(spread([("GRANT ", "good"), (text, "")], revoke_key, width))
+        keys = revoke_key
+        if revoke_key and _can_refuse(board, grant):
+            key, label = key_pair(REFUSE_REST)
+            keys = [(key, "key"), (f" {label}", "dim")]
+        rows.append(spread([("GRANT ", "good"), (text, "")], keys, width))
     for session_id, limits in board.raises.items():
         text = f"{_session(board, session_id, width)}: {describe.raised_limits(limits)}"
         rows.append(spread([("RAISED ", "warn"), (text, "")], revoke_key, width))
     return rows
+
+
+def _can_refuse(board: Board, grant: Grant) -> bool:
+    """While another loop waits, the key may mean that one."""
+    waiting_loops = {key.id for key in board.queue if isinstance(key, Loop)}
+    return grant.loop is not None and waiting_loops <= {grant.loop}
 
 
 def _problems(board: Board) -> list[str]:

@@ -1,13 +1,14 @@
 """What the queue's keys do."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Enum
 from functools import partial
 
 from textual.binding import Binding
 
-from spendgate.tui import questions, queue_rows
+from spendgate.desk.loop_plan import requests_of
+from spendgate.tui import loop_questions, questions, queue_rows
 from spendgate.tui.arming import VerdictKey
 from spendgate.tui.history_screen import History
 from spendgate.tui.key_in_hand import KeyInHand
@@ -99,9 +100,9 @@ class QueueScreen(QueueView):
             raise failure
 
         if len(done) == 1:
-            what = f"{done[0].label}, {costs.cost(done[0])}"
+            what = f"{describe.name(done[0])}, {costs.cost(done[0])}"
         else:
-            what = f"{plural(len(done), 'call')}, {queue_rows.total_of(done)}"
+            what = f"{plural(len(done), 'call')}, {costs.total(done)}"
         self.say(f"{report.verb} {what}. {failure or ''}", report.role)
 
     def action_approve(self) -> None:
@@ -135,7 +136,34 @@ class QueueScreen(QueueView):
     def action_deny(self, stop: bool = False) -> None:
         with self._acting():
             call = self._meant_by(VerdictKey.DENY)
-            self._deny(self.selection.marked() or [call], stop=stop)
+            if marked := self.selection.marked():
+                self._deny(marked, stop=stop)
+            elif stop and call.is_request:
+                self._deny([call])
+                self.say("Denied. A request cannot end the turn; R refuses the rest.", "bad")
+            else:
+                self._deny([call], stop=stop)
+
+    def action_allow_more(self) -> None:
+        with self._acting():
+            if self.selection.loop is None:
+                raise GateError("No script's request is on screen. A grants a session more.")
+            call = self._meant_by(VerdictKey.APPROVE)
+            if call.id in self.selection.edits:  # the grant would send it as it was asked
+                raise GateError("You changed this request. First approve it with a, or press Esc.")
+            _, card = self._shown()
+            self.navigator.open(loop_questions.allow_more(self.wiring, card, self._key, self.say))
+
+    def action_refuse_rest(self) -> None:
+        with self._acting():
+            loop = self.selection.loop
+            if loop is None:
+                self.selection.arming.disarm_all(self._key.arrived_at)
+                self.navigator.open(loop_questions.refuse_running(self.wiring, self.say))
+                return
+            # It cannot be taken back, so like an approval it needs a card that has been seen.
+            self._meant_by(VerdictKey.APPROVE)
+            loop_questions.refuse(self.wiring, loop, self.say)
 
     def action_deny_with_message(self) -> None:
         with self._acting():
@@ -150,7 +178,20 @@ class QueueScreen(QueueView):
             extension_s = max(_LEAST_EXTENSION_S, self.board.policy.timeout_s)
             longer = self.board.desk.extend(call.id, extension_s)
             added_ms = (longer.expires_at_ms or 0) - (call.expires_at_ms or 0)
-            self.say(f"Gave it {span_of_time(added_ms)} more.")
+            others = self._others_of_loop(call)
+            for other in others:
+                with suppress(GateError):  # it has gone meanwhile
+                    self.board.desk.extend(other.id, extension_s)
+            whom = "it"
+            if others:
+                whom = "the loop's waiting requests"
+            self.say(f"Gave {whom} {span_of_time(added_ms)} more.")
+
+    def _others_of_loop(self, call: Call) -> list[Call]:
+        if self.selection.loop is None:
+            return []
+        waiting = requests_of(self.selection.loop, self.board.waiting)
+        return [other for other in waiting if other.id != call.id]
 
     def action_lower_cap(self) -> None:
         with self._acting():
@@ -177,6 +218,8 @@ class QueueScreen(QueueView):
             call, card = self._shown()
             if not self.selection.arming.would_count(VerdictKey.DENY, self._key.arrived_at):
                 raise GateError(_TOO_SOON)
+            if self.selection.loop:
+                raise GateError("A loop's requests are decided together with m or R.")
             if not card.is_plain:
                 raise GateError("This line loops or does more than spend, so decide it on its own.")
             self.selection.marks ^= {call.id}

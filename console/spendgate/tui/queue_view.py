@@ -12,12 +12,20 @@ from textual.containers import Container
 from spendgate.tui import queue_rows
 from spendgate.tui.arming import VerdictKey
 from spendgate.tui.chrome import SHORT_FROM_LINES, Page, hints, key_pair
-from spendgate.tui.keys import CLASS_TOOL, IDLE_KEYS, PAUSE
+from spendgate.tui.keys import (
+    ALLOW_MORE,
+    CLASS_TOOL,
+    HELP,
+    IDLE_KEYS,
+    LOWER_CAP,
+    PAUSE,
+    REFUSE_REST,
+)
 from spendgate.tui.pane import Pane
 from spendgate.tui.scroller import Scroller
 from spendgate.tui.selection import Selection
 from spendgate.tui.wiring import Wiring
-from spendgate.view import card_rows
+from spendgate.view import card_rows, costs
 from spendgate.view.text import Row, Span, paragraph, width_of
 from spendgate_hook.core.charge import Doubt
 
@@ -27,6 +35,7 @@ DEMO_HINT = "Scripted agents, no real money. Try a, d, c and A."
 _LINES_PER_NOTICE = 6  # notices take a sixth of the screen at most
 _LEAST_NOTICE_LINES = 2
 _CLASS_HINT_AT = 2  # after the keys that deny, so that a narrow line keeps it
+_LOOP_HINTS_COLUMNS = 64  # any narrower, and a loop's keys leave room only for help
 
 
 class QueueView(Page):
@@ -46,7 +55,7 @@ class QueueView(Page):
         with Container(id="body"):
             yield Scroller(
                 "queue",
-                count_lines=lambda _width: len(self.board.waiting),
+                count_lines=lambda _width: len(self.board.queue),
                 draw_lines=self._draw_queue,
                 cursor=lambda: self.selection.index,
             )
@@ -80,9 +89,9 @@ class QueueView(Page):
     def _queue_caption(self) -> str:
         caption = "Waiting"
         if self.board.waiting:
-            caption += f" {self.selection.index + 1}/{len(self.board.waiting)}"
+            caption += f" {self.selection.index + 1}/{len(self.board.queue)}"
         if marked := self.selection.marked():
-            caption += f" · {len(marked)} marked, {queue_rows.total_of(marked)}"
+            caption += f" · {len(marked)} marked, {costs.total(marked)}"
         return caption
 
     def _card_caption(self) -> str:
@@ -133,10 +142,10 @@ class QueueView(Page):
         if not lines:
             return [[("Empty.", "dim")]]
         rows = []
-        for line in lines:
-            call = self.board.waiting[line]
+        for calls in list(self.board.queue.values())[lines.start : lines.stop]:
+            call = calls[0]
             row = queue_rows.queue_row(
-                self.selection.revised(call),
+                [self.selection.revised(one) for one in calls],
                 is_selected=call is self.selection.call,
                 is_marked=call.id in self.selection.marks,
                 width=width,
@@ -162,14 +171,18 @@ class QueueView(Page):
         if not self.is_active:  # a dialog has the keys
             return []
         if self.board.usage.paused:
-            return [_idle_hints("resume", width)]
+            return [self._idle_hints("resume", width)]
         call = self.selection.call
         if call is None:
-            return [_idle_hints(PAUSE.description, width)]
+            return [self._idle_hints(PAUSE.description, width)]
 
         pairs = self.key_pairs()
         if call.doubt == Doubt.TOOL:
             pairs.insert(_CLASS_HINT_AT, key_pair(CLASS_TOOL))
+        if call.is_request:
+            pairs.remove(key_pair(LOWER_CAP))
+        if self.selection.loop:
+            pairs = _with_loop_keys(pairs, width)
         first: Row = [self._approve_chip(), ("  ", "")]
         return [first + hints(pairs, width - width_of(first))]
 
@@ -183,7 +196,15 @@ class QueueView(Page):
             return chip, "chip"
         return " disarmed".ljust(len(chip)), "off"  # as wide, so that the other keys stay put
 
+    def _idle_hints(self, pause_label: str, width: int) -> Row:
+        pairs = [(PAUSE.key, pause_label), *map(key_pair, IDLE_KEYS)]
+        if self.board.running_loops:
+            pairs.insert(0, key_pair(REFUSE_REST))
+        return hints(pairs, width)
 
-def _idle_hints(pause_label: str, width: int) -> Row:
-    pairs = [key_pair(binding) for binding in IDLE_KEYS]
-    return hints([(PAUSE.key, pause_label), *pairs], width)
+
+def _with_loop_keys(pairs: list[tuple[str, str]], width: int) -> list[tuple[str, str]]:
+    deny, *others = pairs
+    if width < _LOOP_HINTS_COLUMNS:
+        others = [key_pair(HELP)]
+    return [deny, key_pair(ALLOW_MORE), key_pair(REFUSE_REST), *others]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from spendgate.desk.changes import revision
 from spendgate.desk.lookup import real_arguments
+from spendgate.desk.loop_plan import Loop, loop_of
 from spendgate.tui.arming import Arming, VerdictKey
 from spendgate.tui.board import Board
 from spendgate.view.arguments import differences
@@ -41,21 +42,29 @@ class Selection:
         return self.call.id
 
     @property
+    def loop(self) -> Loop | None:
+        if self.call is None:
+            return None
+        return loop_of(self.call)
+
+    @property
     def _card_id(self) -> str | None:
         if self.card is None:
             return None
         return self.card.call.id
 
     def follow(self) -> None:
-        """Stay on the same call. Only when it has gone does its neighbour take its place."""
+        """Stay on the same call. Once it has gone, its loop's next or a neighbour takes over."""
         ids = [call.id for call in self.board.waiting]
         if self.marks - set(ids):  # the keys were about to mean other calls
             self.arming.disarm_all(monotonic())
             self.marks &= set(ids)
         self.edits = {call_id: edit for call_id, edit in self.edits.items() if call_id in ids}
         shown_before = self._card_id
-        if self.id in ids:
-            self._go_to(ids.index(self.id))
+        rows = list(self.board.queue)
+        row = self.loop or self.id
+        if row in rows:
+            self._go_to(rows.index(row))
         else:
             self._go_to(self.index)
         if self._card_id == shown_before:
@@ -73,7 +82,7 @@ class Selection:
             self.arming.moved()
 
     def _go_to(self, index: int) -> None:
-        waiting = self.board.waiting
+        waiting = [calls[0] for calls in self.board.queue.values()]  # a loop shows its oldest
         self.index = max(0, min(index, len(waiting) - 1))
         id_before = self.id
         if waiting:

@@ -45,16 +45,14 @@ def _today(board: Board, room: int) -> Row:
 
 def _spending_longest_first(board: Board) -> list[str]:
     day = board.usage.day
-    held = dollars(day.held)
-    if day.unknown:
-        held += "+"
-
+    held = describe.held(day)
     limit = board.policy.limits.day_usd
     if limit is None:
-        return [describe.budget_line(day, None), f"{held} caps+bills"]
+        return [describe.budget_line(day, None), f"{held} billed+reserved", held]
     budget = micros(limit)
     return [
         describe.budget_line(day, budget),
-        f"{held} of {dollars(budget)} caps+bills",
-        f"{held} caps+bills",
+        f"{held} of {dollars(budget)} billed+reserved",
+        f"{held} of {dollars(budget)}",
+        held,
     ]

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 from subprocess import DEVNULL, PIPE
+from typing import NamedTuple
 
 from watchfiles import awatch
 
@@ -17,6 +18,13 @@ TICK_MS = 500  # often enough that a countdown skips no second
 # With watchfiles' defaults a call takes 72 ms to be seen, and 1.6 s under steady writes.
 STEP_MS = 5
 DEBOUNCE_MS = 50
+
+_ABOUT_THE_GATEWAY = "The gateway"  # the doctor's other warnings are advice, and would only nag
+
+
+class Diagnosis(NamedTuple):
+    failures: list[str]
+    warnings: list[str]
 
 
 def _inode(path: str) -> int | None:
@@ -48,7 +56,7 @@ async def changes(home: Home) -> AsyncIterator[None]:
         yield
 
 
-async def doctor_failures(home: Home) -> list[str]:
+async def ask_doctor(home: Home) -> Diagnosis:
     """Ask the doctor, in a process of its own so that its work never delays a key."""
     try:
         process = await asyncio.create_subprocess_exec(
@@ -59,12 +67,21 @@ async def doctor_failures(home: Home) -> list[str]:
             env={**os.environ, "SPENDGATE_HOME": home.path},
         )
     except FileNotFoundError:
-        return [UPGRADED]
+        return Diagnosis([UPGRADED], [])
     except OSError as error:
-        return [f"Cannot run `spendgate doctor`: {error.strerror}."]
+        return Diagnosis([f"Cannot run `spendgate doctor`: {error.strerror}."], [])
     output, _ = await process.communicate()
-    findings = [json.loads(line) for line in output.splitlines() if line.startswith(b"{")]
-    return [_with_fix(finding) for finding in findings if finding["level"] == "fail"]
+    return diagnosis([json.loads(line) for line in output.splitlines() if line.startswith(b"{")])
+
+
+def diagnosis(findings: list[dict[str, str]]) -> Diagnosis:
+    found = Diagnosis([], [])
+    for finding in findings:
+        if finding["level"] == "fail":
+            found.failures.append(_with_fix(finding))
+        elif finding["level"] == "warn" and finding["text"].startswith(_ABOUT_THE_GATEWAY):
+            found.warnings.append(_with_fix(finding))
+    return found
 
 
 def _with_fix(finding: dict[str, str]) -> str:
