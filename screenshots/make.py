@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,6 +22,7 @@ from spendgate.desk.desk import Desk  # noqa: E402
 from spendgate.setup.rewire import rewire  # noqa: E402
 from spendgate.tui.app import Console  # noqa: E402
 from spendgate_hook.home import Home  # noqa: E402
+from support.office import Script, sent  # noqa: E402
 from support.world import World, after, bash, event, paid  # noqa: E402
 
 TRAILER = {"session": "9c41e7b2-55d0-4c1e-a3f8-0b6d2e917a44", "cwd": "/srv/trailer"}
@@ -41,6 +43,12 @@ PICTURES = {  # name: size, theme, keys
     "history": ((120, 26), "dark", ["h"]),
     "spend": ((100, 40), "dark", ["s"]),
 }
+LOOP_PICTURES = {
+    "loop": ((100, 30), "dark", ["G"]),
+    "loop-allow": ((80, 24), "dark", ["G", "m", "4", "0"]),
+}
+PRODUCTS = ("teapot", "mug", "milk jug", "sugar bowl", "tray", "cake stand")
+SURFACES = ("linen", "oak", "marble", "slate", "wicker")
 
 
 def stage(world):
@@ -68,6 +76,27 @@ def stage(world):
     world.hold(bash('sume run seedance-2.5 --prompt "storm at sea" --max-usd 4.60', **TRAILER))
 
 
+def stage_loop(world, script):
+    """A script sends 30 requests at once, and three have been approved."""
+    desk = Desk(Home(str(world.home)))
+    for call in desk.ledger.waiting()[1:]:
+        desk.deny(call.id)
+    calls = []
+    for surface in SURFACES:
+        for product in PRODUCTS:
+            prompt = f"A {product} on {surface}, studio photo in soft window light"
+            body = {
+                "model": "gpt-image-2",
+                "prompt": prompt,
+                "quality": "high",
+                "size": "1024x1024",
+            }
+            asked = sent(session=SHOP["session"], project=SHOP["cwd"], arguments=body)
+            calls.append(script.send(asked))
+    for call in calls[:3]:
+        desk.approve(call.id)
+
+
 async def take(world, name, size, theme, keys):
     app = Console(Home(str(world.home)), rewire, theme)
     async with app.run_test(size=size) as pilot:
@@ -92,5 +121,9 @@ with (
         stage(machine)
         for picture, how in PICTURES.items():
             asyncio.run(take(machine, picture, *how))
+        with closing(Script(Home(str(machine.home)))) as loop:
+            stage_loop(machine, loop)
+            for picture, how in LOOP_PICTURES.items():
+                asyncio.run(take(machine, picture, *how))
     finally:
         machine.close()
