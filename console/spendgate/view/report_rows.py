@@ -107,7 +107,7 @@ def rows(report: Report, width: int) -> Iterator[Row]:
         yield from _breakdown(heading, sums, name_of, width)
     yield from _calls("Calls of unknown cost", report.unbounded, _cost)
     yield from _calls("Largest calls", report.largest, _cost)
-    yield from _calls("Caps far above their bills", report.loose, _cap_and_cost)
+    yield from _calls("Reserved far above the bill", report.loose, _cap_and_cost)
 
 
 def _breakdown(

@@ -98,7 +98,7 @@ class Sums:
 
     def loosest(self, most: int) -> list[Call]:
         """Return calls that were capped at ten times their bill or more."""
-        source = self._source("by_slack", f"{_LOOSE} AND cap IS NOT NULL")
+        source = self._source("by_slack", _LOOSE)
         return list(self._calls(f"{source} ORDER BY reserved - billed DESC LIMIT {most}"))
 
     def waits_ms(self, longer_shares: dict[str, float]) -> dict[str, int]:
