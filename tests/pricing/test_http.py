@@ -100,6 +100,8 @@ def test_whatever_is_not_known_to_be_free_is_held(name):
         ("POST api.openai.com/v1/chat/completions", {"model": "gpt-4o", "modalities": ["text"]}),
         ("POST api.openai.com/v1/batches", {"endpoint": "/v1/embeddings", "input_file_id": "f"}),
         (FLASH, HELLO),
+        ("POST api.replicate.com/v1/models/meta/meta-llama-3-8b/predictions", {"input": {}}),
+        ("POST fal.run/fal-ai/any-llm/stream", {"prompt": "hi"}),
         (FLASH, HELLO | {"generationConfig": {"responseModalities": ["TEXT"]}}),
         (f"POST {GEMINI}/v1beta/models/gemma-3-27b-it:streamGenerateContent", HELLO),
         (f"POST {GEMINI}/v1beta/interactions", {"model": "gemini-3.5-flash", "input": "hi"}),

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from spendgate_hook.core.errors import GateError, nearest
 from spendgate_hook.core.record import Json
 from spendgate_hook.policy.cache import PROFILES
-from spendgate_hook.policy.schema import MediaProfile, Policy, PolicyFile, is_dns_name
+from spendgate_hook.policy.schema import MediaProfile, Policy, PolicyFile, Price, is_dns_name
 
 BUILT_IN = tomllib.loads(Path(PROFILES).read_text(encoding="utf-8"))
 _BUILT_IN_APIS = {"apis": BUILT_IN.pop("apis")}  # a server of the same name does not extend these
@@ -32,6 +32,10 @@ def compile_policy(source: bytes, path: str) -> Policy:
     for name, server in written.get("servers", {}).items():
         if both := set(server.get("paid", [])) & set(server.get("free", [])):
             raise GateError(f"{path}: servers.{name} lists {min(both)} as both paid and free.")
+    for model, price in written.get("prices", {}).items():
+        if not price or len(price.keys() - {"default_seconds"}) > 1:
+            rates = ", ".join(key for key in Price.model_fields if key.startswith("usd"))
+            raise GateError(f'{path}: prices."{model}" needs just one of {rates}.')
     if both := set(written.get("profiles", [])) & set(written.get("profiles_off", [])):
         raise GateError(f"{path}: {min(both)} is in both profiles and profiles_off.")
     policy = _with_profiles(written)
@@ -90,6 +94,8 @@ def _describe(error: ErrorDetails) -> str:
     key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
     if error["type"] == "extra_forbidden":
         *table, name = map(str, error["loc"])
+        if table[:1] == ["prices"] and isinstance(error["input"], dict):
+            return f'Put a name with a dot in quotes: [prices."{table[1]}.{name}"].'
         # A right key in the wrong table is the commonest slip, so look in every table.
         places = {**_keys(PolicyFile, [], table), **_siblings(table)}
         return f"Unknown key {key}; the nearest valid one is {places[nearest(name, list(places))]}."

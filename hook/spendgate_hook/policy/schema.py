@@ -137,6 +137,15 @@ class Command(Table):
     price_usd: Usd | None = None
 
 
+class Price(Table):
+    usd_per_image: Usd | None = None
+    usd_per_megapixel: Usd | None = None
+    usd_per_second: Usd | None = None
+    usd_per_1000_characters: Usd | None = None
+    usd_per_call: Usd | None = None
+    default_seconds: Annotated[float, Field(gt=0, le=10**6)] | None = None
+
+
 class Gateway(Table):
     key_custody: bool = False
 
@@ -153,6 +162,7 @@ class PolicyFile(Table):
     servers: dict[Name, Server] = {}
     apis: dict[Name, Api] = {}
     commands: dict[Name, Command] = {}
+    prices: dict[Name, Price] = {}
 
 
 class Policy(PolicyFile):

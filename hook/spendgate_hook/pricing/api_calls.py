@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from spendgate_hook.core.charge import Charge
-from spendgate_hook.core.record import Record
+from spendgate_hook.core.record import Json, Record
+from spendgate_hook.core.values import parse
 from spendgate_hook.shell.code import ARGUMENT, Code
 from spendgate_hook.shell.command import Command, Word
 
@@ -21,6 +22,7 @@ CLIENTS = ("curl", "wget", *_HTTPIE, *_POWERSHELL)
 
 _METHOD_FLAG = r"(?i:--request|--?method)|-[a-zA-Z]*X"
 _BODY_FLAG = r"(?s)-[sSLfkivN]*[dFTK].*|--(data|json|form|post-|body-|upload-|config).*"
+_JSON_FLAG = r"-[sSLfkivN]*d|--(data|data-raw|data-binary|json)"
 _HTTPIE_FIELD = r"(?s)[\w.\[\]]+:?[=@](?!=).*|--raw.*"
 # What follows these is a body or a header, so an address in it is not where the request goes.
 _TEXT_FLAG = r"-[sSLfkivN]*[dFHeAo]|--(data.*|json|form.*|header|referer|post-data)|-Body"
@@ -41,6 +43,7 @@ _ONE_BY_ONE = "Send each request as a curl command of its own."
 class _Endpoint(Record):
     profile: str
     host: str
+    path: str
 
 
 def api_charge(command: Command, policy: Policy) -> Charge | None:
@@ -57,7 +60,40 @@ def api_charge(command: Command, policy: Policy) -> Charge | None:
     if is_open or not retries.isdecimal() or _reads_options(command):
         return _charge(paid[0][1], command.arguments).but(uncountable=_ONE_BY_ONE)
     units = len(paid) * (int(retries[:6]) + 1)
-    return _charge(paid[0][1], command.arguments).but(units=units)
+    charge = _charge(paid[0][1], command.arguments).but(units=units)
+    address, endpoint = paid[0]
+    if len(paid) == 1 and address.sure and not address.others and "?" not in address.text:
+        return _with_estimate(charge, endpoint, _literal_body(command), policy)
+    return charge
+
+
+def _with_estimate(charge: Charge, to: _Endpoint, fields: Json | None, policy: Policy) -> Charge:
+    if fields is None:
+        return charge
+    from spendgate_hook.pricing.endpoints import Endpoint
+    from spendgate_hook.pricing.request_models import request_estimate, request_model
+
+    endpoint = Endpoint(method="POST", host=to.host, path=to.path)
+    estimate = request_estimate(endpoint, to.profile, fields, policy)
+    model = request_model(endpoint, to.profile, fields)
+    return charge.but(model=model, estimate=estimate, reserved=estimate)
+
+
+def _literal_body(command: Command) -> Json | None:
+    """Return the JSON that curl sends, if all of it is written out in one place."""
+    flags = [text for text in command.arguments if re.fullmatch(_BODY_FLAG, text)]
+    bodies = [word for flag, word in pairwise(command.words) if re.fullmatch(_JSON_FLAG, flag.text)]
+    may_grow = any(word.spreads and not word.sure for word in command.words)
+    if command.name != "curl" or len(flags) != 1 or len(bodies) != 1 or may_grow:
+        return None
+    text, is_exact = bodies[0].text, bodies[0].sure and not bodies[0].others
+    if text == "@-" and command.feed:
+        text, is_exact = command.feed.text, command.feed.exact
+    try:
+        fields = parse(text)
+    except (ValueError, RecursionError):
+        return None
+    return fields if is_exact and isinstance(fields, dict) else None
 
 
 def code_charge(code: Code, policy: Policy) -> Charge | None:
@@ -141,5 +177,5 @@ def _paid_endpoint(addresses: tuple[str, ...], policy: Policy) -> _Endpoint | No
                 known = server.hosts[0]  # "$SUME_API_URL/v1/..."
             is_free = ".." not in path and any(fnmatchcase(path, p) for p in server.free_paths)
             if known and not is_free:
-                return _Endpoint(profile=name, host=known)
+                return _Endpoint(profile=name, host=known, path=path)
     return None

@@ -11,6 +11,8 @@ from spendgate_hook.core.values import dig
 from spendgate_hook.pricing.endpoints import Endpoint as Endpoint
 from spendgate_hook.pricing.endpoints import profile_at, tables_at, tables_of
 from spendgate_hook.pricing.free_routes import is_free_route, runs_fal_models
+from spendgate_hook.pricing.request_models import is_readable, request_estimate, request_model
+from spendgate_hook.pricing.table import find_price
 from spendgate_hook.pricing.text_calls import is_text_call
 from spendgate_hook.pricing.tools import price_tool, request_label
 
@@ -61,17 +63,19 @@ def price_request(endpoint: Endpoint, fields: Json, policy: Policy) -> Charge | 
         if profile in policy.servers and isinstance(name, str) and isinstance(arguments, dict):
             charge = price_tool(ToolRef(profile=profile, name=name), arguments, policy)
             return None if charge is None or charge.preview else charge
-    model = _model(endpoint, profile, fields)
-    if _is_readable(endpoint, fields) and is_text_call(endpoint, profile, model, fields):
+    if is_readable(endpoint, fields) and _is_text(endpoint, profile, fields, policy):
         return None
     cap = _cap(profile, fields, policy)
-    reserved = cap or _flat_price(endpoint, policy)
+    estimate = request_estimate(endpoint, profile, fields, policy)
+    amounts = (cap, estimate, _flat_price(endpoint, policy))
+    reserved = next((amount for amount in amounts if amount is not None), None)
     return Charge(
         profile=profile,
         label=request_label(profile),
         work={"endpoint": endpoint.name, "fields": fields},
         cap=cap,
-        model=model,
+        model=request_model(endpoint, profile, fields),
+        estimate=estimate,
         reserved=reserved,
         doubt=Doubt.COST if reserved is None else None,
     )
@@ -82,16 +86,12 @@ def _is_json_rpc(endpoint: Endpoint, profile: str, fields: Json) -> bool:
     return is_mcp and not endpoint.is_upgrade and fields.get("jsonrpc") == "2.0"
 
 
-def _is_readable(endpoint: Endpoint, fields: Json) -> bool:
-    """A body that could not be read stands as one field, named `body`."""
-    return endpoint.is_plain and not endpoint.is_upgrade and fields.keys() != {"body"}
-
-
-def _model(endpoint: Endpoint, profile: str, fields: Json) -> str | None:
-    if profile == "gemini" and ":" in endpoint.path:
-        return "/".join(endpoint.segments[1:]).rpartition(":")[0].removeprefix("models/")
-    model = fields.get("model") or fields.get("agent")
-    return model.removeprefix("models/") if isinstance(model, str) else None
+def _is_text(endpoint: Endpoint, profile: str, fields: Json, policy: Policy) -> bool:
+    model = request_model(endpoint, profile, fields)
+    if profile in ("fal", "replicate"):  # one endpoint runs every kind of model
+        price = find_price(profile, model, policy)
+        return price is not None and price.is_text
+    return is_text_call(endpoint, profile, model, fields)
 
 
 def _cap(profile: str, fields: Json, policy: Policy) -> int | None:

@@ -37,6 +37,7 @@ class _Pattern(Record):
 
 class ListedCommands:
     def __init__(self, policy: Policy) -> None:
+        self._policy = policy
         self._entries = policy.commands
         patterns = [
             _pattern(label, spelling)
@@ -57,8 +58,18 @@ class ListedCommands:
             entry = self._entries[pattern.label]
             if _leads(pattern, command, entry):
                 is_plain = _is_called_by_name(command, pattern, entry)
-                return _priced(pattern.label, command, entry).but(plain=is_plain)
+                charge = _priced(pattern.label, command, entry).but(plain=is_plain)
+                return charge if charge.preview else self._estimated(charge, command, pattern)
         return None
+
+    def _estimated(self, charge: Charge, command: Command, pattern: _Pattern) -> Charge:
+        from spendgate_hook.pricing.command_models import with_estimate
+
+        def takes_value(flag: str) -> bool:
+            return _takes_value(flag, self._entries[pattern.label])
+
+        skipped = len(pattern.subcommand)
+        return with_estimate(charge, command.words[1:], skipped, takes_value, self._policy)
 
 
 def _pattern(label: str, spelling: str) -> _Pattern:

@@ -52,7 +52,7 @@ def price_commands(line: Line, policy: Policy) -> Charge | None:
     if len(paid) > 1:
         total = total.but(work={"command": line.text})
     if advice := _why_uncountable(paid, script, line):
-        return total.but(uncountable=advice, doubt=Doubt.COUNT)
+        return total.but(uncountable=advice, doubt=Doubt.COUNT, estimate=None)
     return total
 
 
@@ -92,6 +92,8 @@ def _added_up(paid: list[tuple[Command, Charge]], plain: bool) -> Charge:
         (cap,) = caps
     elif None not in caps:
         cap = min(sum(count * (charge.cap or 0) for count, charge in runs), MOST)
+    estimates = [count * each for count, charge in runs if (each := charge.estimate) is not None]
+    models = {charge.model for _, charge in runs}
     doubt: Doubt | None = None
     if len(known) < len(runs):
         doubt = Doubt.COST
@@ -100,6 +102,8 @@ def _added_up(paid: list[tuple[Command, Charge]], plain: bool) -> Charge:
     return paid[0][1].but(
         units=sum(count for count, _ in runs),
         cap=cap,
+        model=models.pop() if len(models) == 1 else None,
+        estimate=min(sum(estimates), MOST) if len(estimates) == len(runs) else None,
         reserved=min(sum(known), MOST) if known else None,
         missing=tuple(dict.fromkeys(text for _, charge in runs for text in charge.missing)),
         doubt=doubt,

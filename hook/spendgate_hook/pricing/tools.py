@@ -38,6 +38,11 @@ def price_tool(ref: ToolRef, arguments: Json, policy: Policy) -> Charge | None:
         charge = charge.but(units=tool.max_count if tool else 1, doubt=Doubt.COUNT)
     else:
         charge = charge.but(units=count)
+    if count is not None:
+        charge = _with_estimate(charge, ref, arguments, policy)
+    if charge.estimate is not None:
+        capped = charge.cap and min(charge.cap * charge.units, MOST)
+        return charge.but(reserved=capped or charge.estimate)
     if each is None:
         return charge.but(doubt=charge.doubt or Doubt.COST)
     return charge.but(reserved=min(each * charge.units, MOST))
@@ -94,6 +99,33 @@ def _as_sent(ref: ToolRef, server: Server, arguments: Json) -> Charge:
     if isinstance(cap, str):  # the server may not take "2" for a number
         return charge
     return charge.but(cap=read_amount(cap) or None)
+
+
+def _with_estimate(charge: Charge, ref: ToolRef, arguments: Json, policy: Policy) -> Charge:
+    """Price each item of a call whose count could be read. One unknown item leaves it unknown."""
+    from spendgate_hook.pricing.tool_models import tool_model
+
+    server = policy.servers[ref.profile]
+    tool = server.tools.get(ref.name)
+    count_path, items = server.multiplier, [arguments]
+    if tool and tool.count:
+        count_path = tool.count
+    elif tool and tool.count_list:
+        items = dig(arguments, tool.count_list)
+    models = [tool_model(ref, item) if isinstance(item, dict) else None for item in items]
+    if not all(models):
+        return charge
+    from spendgate_hook.pricing.estimates import estimate
+
+    if len(set(models)) == 1:
+        charge = charge.but(model=models[0])
+    total = 0
+    for item, model in zip(items, models, strict=True):
+        each = estimate(ref.profile, model, without(item, count_path), policy)
+        if each is None:
+            return charge
+        total += each * (_whole_number(dig(item, count_path)) or 1)
+    return charge.but(estimate=min(total, MOST))
 
 
 def _can_preview(name: str, server: Server) -> bool:
