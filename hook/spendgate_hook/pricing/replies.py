@@ -22,8 +22,8 @@ def read_reply(response: object, paths: Replies, is_poll: bool) -> Reply:
     if job is None and is_poll:
         job = _first(body, paths.polled_job)
     reply = Reply(quote=_amount(body, paths, "quote"), bill=_final_bill(body, paths))
-    if _is_job_id(job):
-        return reply.but(job=storable(str(job)), failed=_has_failed_for_free(body, paths))
+    if job_id(job):
+        return reply.but(job=job_id(job), failed=_has_failed_for_free(body, paths))
     error = _first(body, paths.error)
     if job is None and error in paths.no_job_errors:
         return reply.but(refusal=str(error))
@@ -48,11 +48,11 @@ def _has_failed_for_free(body: object, paths: Replies) -> bool:
     return not speaks_of_money and _first(body, paths.refunded_status) in paths.failed_statuses
 
 
-def _is_job_id(job: object) -> bool:
+def job_id(job: object) -> str | None:
     """An address is none: it may be signed, and so a secret."""
-    return (
-        type(job) in (str, int) and 0 < len(str(job)) <= _LONGEST_JOB_ID and "://" not in str(job)
-    )
+    if type(job) in (str, int) and 0 < len(str(job)) <= _LONGEST_JOB_ID and "://" not in str(job):
+        return storable(str(job))
+    return None
 
 
 def _first(body: object, paths: list[str]) -> object:
