@@ -21,11 +21,11 @@ from spendgate.view.text import (
     spread,
     width_of,
 )
+from spendgate_hook.core.basis import Basis, basis_of
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.counting import Total
 from spendgate_hook.core.money import dollars
-from spendgate_hook.gate.notify import Basis, basis_of
 
 _URGENT_MS = 15_000  # about the time that it takes to read a card and answer
 _ROOMY = 76  # the card's width in a terminal of 80 columns

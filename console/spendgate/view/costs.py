@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from spendgate_hook.core.basis import Basis, basis_of
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.money import dollars
-from spendgate_hook.gate.notify import Basis, basis_of
 from spendgate_hook.store.search import Alike
 
 COST_COLUMNS = 12  # fits "$0.211 quote"

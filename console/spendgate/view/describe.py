@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from spendgate.view.arguments import gist
 from spendgate.view.text import Row, Span, cells, clock, labelled, plural, span_of_time
+from spendgate_hook.core.basis import Basis, basis_of
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.counting import Total
@@ -16,7 +17,6 @@ from spendgate_hook.core.record import Json
 from spendgate_hook.core.rules import Rule, limit_value
 from spendgate_hook.core.states import Cause, Flag, Outcome
 from spendgate_hook.core.usage import RAISED_FOR, Grant, Period
-from spendgate_hook.gate.notify import Basis, basis_of
 
 _GISTS_KEPT = 512  # more than ever wait at once
 _VERDICTS: dict[tuple[Outcome, Cause | None], Span] = {

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from enum import StrEnum, auto
 
+from spendgate_hook.core.basis import basis_of
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.money import dollars
 from spendgate_hook.home import MARKER, Home
@@ -13,30 +13,6 @@ from spendgate_hook.home import MARKER, Home
 _PASSED_ON = ("PATH", "HOME", "USER", "LANG", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR")
 
 _LONGEST_NAME = 60  # so that the cost still shows in a phone's banner
-
-
-class Basis(StrEnum):
-    """What kind of figure a call has reserved."""
-
-    CAP = auto()
-    QUOTE = auto()
-    ESTIMATE = auto()
-    PRICE = auto()  # a flat one, from the policy
-    RESERVED = auto()  # a line of shell can add up figures of several kinds
-
-
-def basis_of(call: Call) -> Basis:
-    if call.reserved == call.cap:
-        return Basis.CAP
-    if call.cap and call.units > 1 and (call.reserved or 0) % call.cap == 0:
-        return Basis.CAP
-    if call.reserved == call.quote:
-        return Basis.QUOTE
-    if call.reserved == call.estimate:
-        return Basis.ESTIMATE
-    if call.estimate is None:
-        return Basis.PRICE
-    return Basis.RESERVED
 
 
 def facts(call: Call) -> dict[str, str]:
@@ -62,6 +38,12 @@ def _plain(name: str) -> str:
     return re.sub(r"^\W|[^\w .-]", "_", name[:_LONGEST_NAME])
 
 
+def passed_on(home: Home) -> dict[str, str]:
+    """Return the environment for a program of ours or the operator's. It holds no keys."""
+    names = (*_PASSED_ON, "DBUS_SESSION_BUS_ADDRESS")
+    return {name: os.environ[name] for name in names if name in os.environ} | {MARKER: home.path}
+
+
 def notify(command: list[str], call: Call, home: Home) -> None:
     """Start the command and forget it: it can neither delay the call nor decide it."""
     import subprocess
@@ -69,7 +51,6 @@ def notify(command: list[str], call: Call, home: Home) -> None:
 
     known = facts(call)
     words = [re.sub(r"\{(\w+)\}", lambda m: known.get(m[1], m[0]), word) for word in command]
-    names = (*_PASSED_ON, "DBUS_SESSION_BUS_ADDRESS")
     reader, writer = os.pipe()
     os.write(writer, f"{known['message']}\n".encode())
     os.close(writer)
@@ -80,8 +61,7 @@ def notify(command: list[str], call: Call, home: Home) -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd="/",
-            env={name: os.environ[name] for name in names if name in os.environ}
-            | {MARKER: home.path},
+            env=passed_on(home),
             start_new_session=True,
         )
     os.close(reader)

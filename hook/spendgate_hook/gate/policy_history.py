@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from spendgate_hook.policy.schema import Policy
 
-_PROFILES = ("servers", "commands")
+_PROFILES = ("servers", "commands", "apis")
 _MARK_LENGTH = 8  # digits of a digest that only has to show a change
 
 
@@ -49,6 +49,8 @@ def _flattened(policy: Any) -> Json:
                 flat[f"{name}[{key}]"] = digest(table)[:_MARK_LENGTH]
         elif isinstance(value, dict):
             for key, inner in value.items():
+                if isinstance(inner, dict):  # a model's price
+                    inner = {field: rate for field, rate in inner.items() if rate is not None}
                 if inner not in (None, []):
                     flat[f"{name}.{key}"] = inner
         elif not value:

@@ -97,7 +97,10 @@ def not_approved(call: Call) -> Verdict:
 def _for_the_prompt(call: Call) -> str:
     cost = "an unknown amount"
     if call.reserved is not None:
-        cost = f"up to {dollars(call.reserved)}"
+        from spendgate_hook.core.basis import Basis, basis_of
+
+        bound = "up to" if basis_of(call) == Basis.CAP else "about"
+        cost = f"{bound} {dollars(call.reserved)}"
     return f"spendgate: no console is open. This paid call may cost {cost}."
 
 
@@ -122,4 +125,4 @@ def _budget_left(call: Call, policy: Policy, ledger: Ledger) -> str | None:
         for name, limit in limits(policy, usage).items()
         if name in _BUDGETS
     ]
-    return f"Budget left, counting this call's cap: {', '.join(left)}."
+    return f"Budget left, counting this call: {', '.join(left)}."

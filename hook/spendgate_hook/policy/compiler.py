@@ -10,10 +10,11 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from spendgate_hook.core.dns_names import is_dns_name
 from spendgate_hook.core.errors import GateError, nearest
 from spendgate_hook.core.record import Json
 from spendgate_hook.policy.cache import PROFILES
-from spendgate_hook.policy.schema import MediaProfile, Policy, PolicyFile, Price, is_dns_name
+from spendgate_hook.policy.schema import MediaProfile, Policy, PolicyFile, Price
 
 BUILT_IN = tomllib.loads(Path(PROFILES).read_text(encoding="utf-8"))
 _BUILT_IN_APIS = {"apis": BUILT_IN.pop("apis")}  # a server of the same name does not extend these

@@ -1,18 +1,11 @@
 """What policy.toml may say. The hook sees these shapes without importing them."""
 
-import re
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from spendgate_hook.core.dns_names import is_dns_name
 from spendgate_hook.core.money import MAX_USD
-
-_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
-
-
-def is_dns_name(text: str) -> bool:
-    """One label alone, such as `com`, would open every name under it, and a number is an IP."""
-    return bool(re.fullmatch(rf"(?!.{{254}})({_LABEL}\.)+(?=[a-z]){_LABEL}", text))
 
 
 def _whole(value: object) -> object:
@@ -130,6 +123,7 @@ class Command(Table):
     free: bool = False
     open_ended: bool = False
     cap: Name | None = None
+    obeys_proxy: bool = False
     cap_variable: Name | None = None
     key: Name | None = None
     preview: list[Name] = []

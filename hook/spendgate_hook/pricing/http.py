@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from spendgate_hook.core.charge import Charge, Doubt, ToolRef
+from spendgate_hook.core.dns_names import is_dns_name
 from spendgate_hook.core.money import micros, read_amount
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import dig
@@ -20,17 +19,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from spendgate_hook.policy.schema import Policy
 
-# As the schema asks of [apis]. A server's hosts are not checked there, and may be `localhost`.
-_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
-_DNS_NAME = rf"(?!.{{254}})({_LABEL}\.)+(?=[a-z]){_LABEL}"
-
 
 def paid_hosts(policy: Policy) -> dict[str, str]:
     """Map each host that the gateway must decrypt to its profile."""
     hosts: dict[str, str] = {}
     for name, table in tables_of(policy):
         for host in map(str.lower, table.hosts):
-            if re.fullmatch(_DNS_NAME, host):
+            if is_dns_name(host):  # a server's host may also be `localhost` or a number
                 hosts.setdefault(host, name)
     return hosts
 
