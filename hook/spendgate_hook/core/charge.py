@@ -34,6 +34,7 @@ class Charge(Record):
     can_preview: str | None = None  # how to ask the price
     missing: tuple[str, ...] = ()  # what the agent must add
     uncountable: str | None = None  # why a command's runs cannot be counted, and what to do
+    meets_gateway: bool = False  # if so, whether each run would have to pass the gateway
     key: str | None = None  # the idempotency key
     units: int = 1  # how many paid calls it counts as
     cap: int | None = None  # as sent
@@ -44,6 +45,12 @@ class Charge(Record):
     doubt: Doubt | None = None
     plain: bool = True  # False for a command line that does, or may do, anything else
 
+    def counted_by_gateway(self) -> Charge:
+        """Return what a loop costs when only its first round is approved here."""
+        if not self.meets_gateway:
+            return self
+        return self.but(uncountable=None, doubt=Doubt.LOOP)
+
 
 class Reply(Record):
     job: str | None = None
@@ -51,3 +58,8 @@ class Reply(Record):
     bill: int | None = None  # final
     failed: bool = False  # the job is refunded, unless a bill says otherwise
     refusal: str | None = None  # an error known to have made no job
+
+    @property
+    def settles_job(self) -> bool:
+        """Most polls do not, and so never open the ledger."""
+        return bool(self.job) and (self.bill is not None or self.failed)

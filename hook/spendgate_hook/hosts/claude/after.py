@@ -30,9 +30,9 @@ def settle_reply(reading: Reading, event: Event, home: Home) -> Answer:
         reply = read_reply(response, policy.servers[reading.profile].replies, is_poll)
     if not is_poll:
         return _record(reply, charge, reading.profile, event, policy, home)
-    if reply.job and (reply.bill is not None or reply.failed):
+    if reply.settles_job:
         return _record(reply, None, reading.profile, event, policy, home)
-    return SILENCE  # most polls say nothing of money, and never open the ledger
+    return SILENCE
 
 
 def _record(

@@ -1,4 +1,4 @@
-"""The Claude Code process that started this hook."""
+"""The Claude Code process that started this hook, and the shells that it starts."""
 
 from __future__ import annotations
 
@@ -20,11 +20,16 @@ def client_pid() -> int | None:
 
 
 def client_words() -> list[str]:
-    """Return its command line. Without /proc, an argument that holds spaces comes in pieces."""
     pid = client_pid()
     if pid is None:
         return []
-    if data := read(f"/proc/{pid}/cmdline"):
+    return words_of(pid)
+
+
+def words_of(pid: int) -> list[str]:
+    """Return a command line. Without /proc, an argument that holds spaces comes in pieces."""
+    if os.path.exists("/proc/self/cmdline"):
+        data = read(f"/proc/{pid}/cmdline") or b""
         return os.fsdecode(data).split("\0")
     import subprocess
 
