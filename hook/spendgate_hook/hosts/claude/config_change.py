@@ -22,7 +22,9 @@ from spendgate_hook.hosts.claude.wiring import (
     our_entries,
     shadows,
     switches_off,
+    wants_gateway,
 )
+from spendgate_hook.store.gateway_files import GatewayFiles
 
 SOURCES = ("user_settings", "project_settings", "local_settings")
 
@@ -41,6 +43,8 @@ def on_config_change(event: Event, installation: Installation) -> Answer:
     if installed.get("digest") == file_digest(data):
         return SILENCE  # the operator's own install or uninstall
     if source == f"{installation.scope}_settings":
+        script = GatewayFiles(installation.home).session_script(event.session_id)
+        installation = installation.but(gateway=exists(script))
         harm = _harm_to_own_file(data, installation, installed.get("hooks"))
     else:
         harm = _harm_by_other_file(data, installation)
@@ -70,6 +74,7 @@ def _harm_to_own_file(
     if switches_off(settings):
         return "switch hooks off"
     found = our_entries(settings)
+    installation = installation.but(gateway=installation.gateway or wants_gateway(settings))
     has_hooks = found and (digest(found) == hooks_digest or found == _expected(found, installation))
     if not has_hooks or not dig(settings, f"env.{MARKER}") or lacks_rules(settings):
         return "remove or change spendgate's settings"

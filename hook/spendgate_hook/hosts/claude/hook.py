@@ -55,6 +55,10 @@ def respond(event: Event, installation: Installation) -> Answer:
         return _after_batch(event, installation.home)
     if event.name == "ConfigChange":
         return _on_config_change(event, installation)
+    if event.name == "SessionStart":
+        from spendgate_hook.hosts.claude.session import on_session_start
+
+        return on_session_start(event, installation)
     return SILENCE
 
 

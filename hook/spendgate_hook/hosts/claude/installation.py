@@ -16,6 +16,7 @@ class Installation(Record):
     home: Home
     scope: str
     backstop: bool
+    gateway: bool = True  # a hook is not told this, and finds it in the settings
     portable: bool = False  # it names the home from ~, and so may come from another machine
 
     @property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spendgate_hook.core.values import dig
 from spendgate_hook.home import MARKER, Home, read_json_or_none
 from spendgate_hook.hosts.claude.paths import config_folder, main_checkout, managed_settings
-from spendgate_hook.hosts.claude.wiring import our_entries
+from spendgate_hook.hosts.claude.wiring import SESSION_START, our_entries
 
 
 class SettingsFile(NamedTuple):
@@ -44,6 +44,18 @@ def has_backstop() -> bool:
     return any(
         "PermissionRequest" in our_entries(read_json_or_none(path)) for _, path in settings_files()
     )
+
+
+def has_gateway() -> bool:
+    return any(
+        SESSION_START in our_entries(read_json_or_none(path)) for _, path in settings_files()
+    )
+
+
+def is_sandboxed() -> bool:
+    """Say whether the settings turn Claude Code's sandbox on."""
+    found = (dig(read_json_or_none(path), "sandbox.enabled") for _, path in settings_files())
+    return next((value for value in found if value is not None), False) is True
 
 
 def _markers() -> list[str]:

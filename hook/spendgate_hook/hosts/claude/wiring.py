@@ -14,6 +14,7 @@ from spendgate_hook.hosts.claude import fallback
 from spendgate_hook.hosts.claude.event import FILE_TOOLS, SKILL_COMMAND
 from spendgate_hook.hosts.claude.installation import GO_ON, REFUSED, Installation
 from spendgate_hook.hosts.claude.tools import SHELL_TOOLS
+from spendgate_hook.hosts.claude.withholding import BUILT_IN_KEYS, withholding_aloud
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ HOST_TIMEOUT_S = MAX_WAIT_S + 60
 RECEIPT = "spendgate"  # the settings key under which install notes what it added
 RECEIPT_GAP = " | "
 RULE_PREFIX = "mcp_*_"  # of our permission rules on tools; nobody else would write it
+SESSION_START = "SessionStart"  # its entry is what switches the gateway on
 MCP_MATCHER = "^mcp__"
 _SIGNATURES = ("from spendgate_hook.main import run", "spendgate hook ")
 _NOT_FOUND = 127  # the shell's status for a program that is missing
@@ -102,6 +104,12 @@ def _pass_ordinary_work(installation: Installation) -> str:
     )
 
 
+def _withhold_keys() -> str:
+    """For a hook that could not start, and so cannot send the session through the gateway."""
+    line = withholding_aloud(BUILT_IN_KEYS, "spendgate is missing.")
+    return f"""printf '%s\\n' {quote(line)} >>"${{CLAUDE_ENV_FILE:-/dev/null}}\""""
+
+
 def interpreter_for(installation: Installation) -> str:
     return sys.executable if installation.shared else portable(sys.executable)
 
@@ -139,7 +147,10 @@ def hooks(installation: Installation, python: str | None = None) -> dict[str, li
         "PostToolUseFailure": [_entry(paid, f"{run}; exit 0")],
         "PostToolBatch": [_entry("", f"{run}; exit 0")],
         "ConfigChange": [_entry("", f"{answered} esac; {block}")],
+        SESSION_START: [_entry("", f"{answered} esac; {_withhold_keys()}")],
     }
+    if not installation.gateway:
+        del entries[SESSION_START]
     if not installation.backstop:
         del entries["PermissionRequest"]
     return entries
@@ -184,6 +195,11 @@ def noted_in(receipt: object, key: str) -> list[str]:
     """Read one of a receipt's lists. Each is one string, to keep the settings short."""
     noted = dig(receipt, key) or []
     return noted.split(RECEIPT_GAP) if isinstance(noted, str) else list(noted)
+
+
+def wants_gateway(settings: object) -> bool:
+    """Say whether a file was installed without --no-gateway."""
+    return dig(settings, f"{RECEIPT}.gateway") is not False
 
 
 def lacks_rules(settings: object) -> bool:

@@ -1,0 +1,113 @@
+"""What runs before a command whose route has no good script: at first, and after any change.
+
+It prints shell for the session's script to run: the route's variables, or else why there are none.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from contextlib import closing, suppress
+from shlex import quote
+
+from spendgate.gateway.custody import is_placeholder, placeholder_for
+from spendgate.gateway.instance import ensure_running
+from spendgate.gateway.logins import Login
+from spendgate.gateway.route_script import write_route_script
+from spendgate.gateway.routes import load_route, save_route
+from spendgate.gateway.surroundings import route_here
+from spendgate_hook.core.call import Call
+from spendgate_hook.core.charge import Doubt
+from spendgate_hook.core.errors import FAULTS, error_message
+from spendgate_hook.home import Home, remove
+from spendgate_hook.hosts.claude.session import IN_SANDBOX, ROUTE_VARIABLE, SANDBOX_VARIABLE
+from spendgate_hook.policy import cache as policies
+from spendgate_hook.pricing.http import key_variables, paid_hosts
+from spendgate_hook.store.gateway_files import GatewayFiles
+
+_KEPT_S = 90 * 24 * 3600  # the files of a route or a session, after they were last written
+_UNCOUNTED = (
+    "spendgate did not run this loop. It was approved because the gateway would count its "
+    "requests, but that is off. {why} Send each paid command by itself."
+)
+
+
+def prepare(files: GatewayFiles, login: Login, project: str) -> str:
+    if os.path.exists(files.off) and not _is_still_installed(project):
+        return ""
+    if os.environ.get(SANDBOX_VARIABLE):
+        return _without_gateway(files, login, IN_SANDBOX)
+    try:
+        script = _with_gateway(files, login, project)
+    except Exception as error:
+        from spendgate.gateway.faults import note_fault
+
+        why = f"It cannot start. {error_message(error)}"
+        with suppress(*FAULTS):
+            files.write(files.trouble, why)
+        note_fault(files.home, f"The gateway is off, so keys are withheld. {why}", login.session_id)
+        return _without_gateway(files, login, why)
+    remove(files.trouble)
+    return script
+
+
+def _is_still_installed(project: str) -> bool:
+    """An uninstall leaves the home's other installations as they are."""
+    from spendgate_hook.hosts.claude.settings_files import has_gateway
+
+    with suppress(OSError):
+        os.chdir(project)
+    return has_gateway()
+
+
+def _with_gateway(files: GatewayFiles, login: Login, project: str) -> str:
+    policy = policies.load(files.home)
+    hosts = sorted(paid_hosts(policy))
+    gateway = ensure_running(files, hosts)
+    # An agent that a command has started finds our variables in place of the user's.
+    is_nested = os.environ.get(ROUTE_VARIABLE) == f"{files.routes}/{login.route}"
+    route = (is_nested and load_route(files, login.route)) or route_here(project)
+    save_route(files, login.route, route)
+
+    profiles = key_variables(policy) if policy.gateway.key_custody else {}
+    keys = {name: os.environ.get(name, "") for name in profiles}
+    keys = {name: key for name, key in keys.items() if key and not is_placeholder(key)}
+    gateway.greet(login, [(profiles[name], key) for name, key in keys.items()])
+    placeholders = {name: placeholder_for(key, gateway.token) for name, key in keys.items()}
+    _tidy(files)
+    return write_route_script(files, login.route, route, gateway, hosts, placeholders)
+
+
+def _tidy(files: GatewayFiles) -> None:
+    for entry in (*os.scandir(files.routes), *os.scandir(files.sessions)):
+        with suppress(OSError):
+            if time.time() - entry.stat().st_mtime > _KEPT_S:
+                os.unlink(entry)
+
+
+def _without_gateway(files: GatewayFiles, login: Login, why: str) -> str:
+    """Keys are withheld, except from a command that has its verdict already."""
+    command = _approved_command(files.home, login)
+    if command and command.doubt == Doubt.LOOP:
+        return f"echo {quote(_UNCOUNTED.format(why=why))} >&2; exit 1"
+    if command and not policies.load(files.home).gateway.key_custody:
+        return ""
+    return f"_spendgate_why={quote(why)}"
+
+
+def _approved_command(home: Home, login: Login) -> Call | None:
+    from spendgate_hook.gate.claims import just_approved
+    from spendgate_hook.hosts.claude.process import words_of
+    from spendgate_hook.store.ledger import Ledger
+
+    with suppress(*FAULTS), closing(Ledger(home.ledger)) as ledger:
+        return just_approved(ledger, login.session_id, " ".join(words_of(login.shell_pid)))
+    return None
+
+
+if __name__ == "__main__":
+    home_path, route_name, session_id, shell_pid, project_path = sys.argv[1:]
+    asker = Login(route_name, session_id, int(shell_pid), "")
+    output = prepare(GatewayFiles(Home(home_path)), asker, project_path)
+    sys.stdout.buffer.write(os.fsencode(output))
