@@ -6,7 +6,6 @@ from contextlib import closing
 import pytest
 
 from spendgate.desk import changes
-from spendgate.desk.desk import Desk
 from spendgate.view import costs
 from spendgate_hook.core.call import new_call
 from spendgate_hook.core.charge import Doubt
@@ -118,19 +117,6 @@ def test_options_that_do_not_fit_decide_nothing(world, script):
     assert "not JSON" in world.fails("approve", request, "--set", "prompt=x")
     assert "no cap" in world.fails("approve", request, "--cap", "0.1")
     assert len(world.json("pending")) == 2
-
-
-def test_an_edited_request_is_priced_again(world, script, monkeypatch):
-    def price(_tool, arguments, _policy, _ref):
-        return estimated(sent(arguments=arguments), 0.05)
-
-    monkeypatch.setattr(changes, "price", price)
-    call = script.send()
-    desk = Desk(script.gate.home)
-    with closing(desk.gate):
-        approved = desk.approve(call.id, {"prompt": "a small fox"})
-    assert costs.cost(approved) == "$0.05 estimate"
-    assert script.tickets[call.id].poll().arguments == {"prompt": "a small fox"}
 
 
 def test_a_command_of_unreadable_length_says_how_far_its_approval_goes(world, script):

@@ -90,12 +90,24 @@ def _charge(call: Call, draft: Policy) -> Charge | None:
     arguments = json.loads(call.arguments)
     tool = call.tool_ref
     charge = price(call.tool, arguments, draft, tool or by_name(call.tool, draft))
+    if charge and call.doubt == Doubt.LOOP:
+        charge = charge.counted_by_gateway()
+    if call.is_request:
+        return _request_charge(call, charge) if charge else None
     # A tool's cap and price are never masked. Its count may be, as may any word of a command.
     if tool and (charge is None or charge.doubt != Doubt.COUNT):
         return charge
     if digest(arguments) == call.digest:
         return charge
     return _charge_despite_masking(call, arguments, charge, draft)
+
+
+def _request_charge(call: Call, anew: Charge) -> Charge:
+    """A quote cannot be asked for again, and the price of masked text cannot be worked out."""
+    was_cut = " bytes, sha256 " in call.arguments
+    if call.quote is None and not was_cut:
+        return anew
+    return anew.but(reserved=call.reserved, doubt=call.doubt)
 
 
 def _charge_despite_masking(

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from spendgate_hook.core.call import Call, charge_fields, masked_json
-from spendgate_hook.core.charge import Charge
+from spendgate_hook.core.charge import Charge, Doubt
 from spendgate_hook.core.clock import local_day, month_of, now_ms
 from spendgate_hook.core.counting import total_of
 from spendgate_hook.core.errors import GateError
@@ -85,6 +85,8 @@ def revision(gate: Gate, call: Call, changed: Json) -> Json:
     charge = price(call.tool, changed, policy, call.tool_ref)
     if charge is None or charge.preview:
         raise GateError("Changed like this it is no paid call. Deny it with a message instead.")
+    if call.doubt == Doubt.LOOP:
+        charge = charge.counted_by_gateway()
     usage = shifted(gate.usage(call.session_id), call.session_id, call, -1)
     if refused := refusal(charge, policy, usage):
         raise GateError(f"The rules refuse the changed call. {refused.reason or ''}")
@@ -122,5 +124,5 @@ def with_cap(gate: Gate, call: Call, arguments: Json, cap: int) -> Json:
 
 def _with_flag(command: str, flag: str, cap: int) -> str:
     setting = f"{flag} {typed(cap)}"
-    replaced, count = re.subn(rf"(?<=\s){re.escape(flag)}[ =][\d.]+(?!\S)", setting, command)
+    replaced, count = re.subn(rf"(?<=\s){re.escape(flag)}[ =][\d.]+(?![^\s;&|)])", setting, command)
     return replaced if count == 1 else f"{command} {setting}"

@@ -52,6 +52,9 @@ def price_commands(line: Line, policy: Policy) -> Charge | None:
     if len(paid) > 1:
         total = total.but(work={"command": line.text})
     if advice := _why_uncountable(paid, script, line):
+        from spendgate_hook.pricing.wire_loops import meets_gateway
+
+        total = total.but(meets_gateway=meets_gateway(paid, script, line, policy))
         return total.but(uncountable=advice, doubt=Doubt.COUNT, estimate=None)
     return total
 

@@ -140,7 +140,8 @@ def _by_wrapper(command: Command, wrapper: programs.Wrapper, is_wanted: IsWanted
     at, assigned = _command_starts(words, wrapper)
     inner = words[at:]
     if name in ("xargs", "gxargs", "parallel"):
-        inner = _with_input(inner, command.feed)
+        replaces = any(word.text.startswith("-I") for word in words[:at]) and name != "parallel"
+        inner = _with_input(inner, command.feed, replaces)
     if wrapper.verbs >= {"exec", "run"} and wrapper.places:
         inner = _with_entry_point(words, at, is_wanted)
     clears = name == "env" and any(word.text.startswith("-") for word in words[:at])
@@ -198,12 +199,14 @@ def _is_odd_flag(text: str, wrapper: programs.Wrapper) -> bool:
     return text.startswith("-") and text not in ("--", *wrapper.valued) and "=" not in text
 
 
-def _with_input(words: list[Word], feed: Feed | None) -> list[Word]:
-    """Add the arguments that xargs takes from its input."""
+def _with_input(words: list[Word], feed: Feed | None, replaces: bool) -> list[Word]:
+    """Add the arguments that xargs takes from its input, unless it puts them in place of {}."""
     if not words:
         return []
     listed = [Word(text=path, sure=False) for path in feed.paths] if feed else []
     filled = [word.but(sure=False) if "{}" in word.text else word for word in words]
+    if replaces and filled != words:
+        return [*filled, *listed]
     return [*filled, *listed, _MORE_WORDS]
 
 

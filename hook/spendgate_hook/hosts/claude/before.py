@@ -14,6 +14,7 @@ from spendgate_hook.hosts.claude.answer import Answer, allow, ask, deny
 from spendgate_hook.hosts.claude.calls import Reading
 from spendgate_hook.hosts.claude.event import PROBE_PASSED, SKILL_COMMAND, Event
 from spendgate_hook.hosts.claude.installation import Installation
+from spendgate_hook.hosts.claude.tools import SHELL_TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +41,12 @@ def answer_to(reading: Reading, event: Event, installation: Installation) -> Ans
             gate.rehearse(event.request())
         return deny(reading.policy.error or PROBE_PASSED)
     request = paid_request(event, reading.charge, installation.backstop)
-    return _as_answer(_verdict(request, reading.charge, reading.policy, installation))
+    verdict = _verdict(request, reading.charge, reading.policy, installation)
+    if event.tool in SHELL_TOOLS and verdict.call.outcome != Outcome.DENIED:
+        from spendgate_hook.hosts.claude.counted import note_approval
+
+        note_approval(event, installation.home)
+    return _as_answer(verdict)
 
 
 def paid_request(event: Event, charge: Charge, has_backstop: bool) -> Request:

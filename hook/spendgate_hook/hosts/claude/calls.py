@@ -60,6 +60,11 @@ def read_call(event: Event, home: Home) -> Reading:
         return reading.but(charge=Charge(profile="", label="probe", work={}))
     if reading.is_ordinary:
         return reading
+    if reading.charge and reading.charge.meets_gateway:
+        from spendgate_hook.hosts.claude.counted import is_counted
+
+        if is_counted(event, home):
+            reading = reading.but(charge=reading.charge.counted_by_gateway())
     return reading.but(fault=_too_large(event))
 
 
@@ -111,6 +116,10 @@ def read_charge(event: Event, home: Home) -> Reading:
 
 def price(name: str, arguments: Json, policy: Policy, tool: ToolRef | None) -> Charge | None:
     """Return what a call may cost, or None if it is free or none of our business."""
+    if " " in name:  # a request that the gateway held
+        from spendgate_hook.pricing.http import Endpoint, price_request
+
+        return price_request(Endpoint.named(name), arguments, policy)
     if tool and tool.profile in policy.servers:
         from spendgate_hook.pricing.tools import price_tool
 
