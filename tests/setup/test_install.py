@@ -165,7 +165,7 @@ def test_managed_scope_serves_each_users_own_home(bare, monkeypatch):
 
 
 def test_the_doctor_passes_a_sound_gate_and_counts_nothing(world):
-    assert [f["level"] for f in world.json("doctor")] == ["ok", "ok", "note", "note", "note"]
+    assert [f["level"] for f in world.json("doctor")] == ["ok"] * 3 + ["note"] * 3
     assert world.json("log") == []
 
 

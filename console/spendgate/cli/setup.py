@@ -9,6 +9,14 @@ from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.installation import Installation
 from spendgate_hook.hosts.claude.settings_files import installed_scopes, other_home
 
+_WITH_GATEWAY = (
+    "The gateway is on, from the next session: the agent's commands send their HTTPS",
+    "through a proxy on this machine, so that a script's paid requests wait for you.",
+    "It decrypts only paid services, with a certificate that only those commands trust.",
+    "Claude Code's own traffic does not go through it. --no-gateway leaves it out.",
+)
+_WITHOUT_GATEWAY = ("The gateway is off: what a script spends is not held.",)
+
 scope_option = click.option(
     "--scope",
     type=click.Choice(["user", "project", "local", "managed"]),
@@ -36,6 +44,11 @@ def demo(ctx: click.Context, theme: str | None) -> None:
     help="Also add permission rules that hold paid calls when hooks are off.  [default: on]",
 )
 @click.option(
+    "--gateway/--no-gateway",
+    default=True,
+    help="Also hold the paid requests that the agent's scripts send.  [default: on]",
+)
+@click.option(
     "--print",
     "only_print",
     is_flag=True,
@@ -49,7 +62,13 @@ def demo(ctx: click.Context, theme: str | None) -> None:
 @json_option
 @click.pass_obj
 def install(
-    home: Home, scope: str, backstop: bool, only_print: bool, time_zone: str | None, as_json: bool
+    home: Home,
+    scope: str,
+    backstop: bool,
+    gateway: bool,
+    only_print: bool,
+    time_zone: str | None,
+    as_json: bool,
 ) -> None:
     """Add the gate to Claude Code's settings."""
     from spendgate.setup import installer
@@ -58,7 +77,7 @@ def install(
     from spendgate_hook.policy import cache as policies
 
     before = other_home(home)
-    installation = Installation(home=home, scope=scope, backstop=backstop)
+    installation = Installation(home=home, scope=scope, backstop=backstop, gateway=gateway)
     if time_zone:
         check_zone(time_zone)
     if only_print:
@@ -82,8 +101,14 @@ def install(
         lines.append(f"The hook's folder was {before}; its history and budgets stay there.")
     say(
         as_json,
-        {"settings": str(done.path), "changed": done.changed, "policy": home.policy},
+        {
+            "settings": str(done.path),
+            "changed": done.changed,
+            "policy": home.policy,
+            "gateway": gateway,
+        },
         *lines,
+        *(_WITH_GATEWAY if gateway else _WITHOUT_GATEWAY),
         f"Permission rules are {'on' if backstop else 'off'}, and the policy is {home.policy}",
         "Next: `spendgate doctor` tests the gate, and `spendgate` opens the console.",
     )

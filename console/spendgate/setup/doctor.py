@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing
 
+from spendgate.setup.gateway_check import check_gateway
 from spendgate.setup.machine import claude_version, loose_files, remote_mount
 from spendgate.setup.wiring_checks import Finding, check_settings
 from spendgate_hook.core.errors import FAULTS, error_message
@@ -14,6 +15,7 @@ from spendgate_hook.gate.zone import adopt_zone
 from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.calls import load_policy
 from spendgate_hook.hosts.claude.server_sources import configured_servers
+from spendgate_hook.hosts.claude.settings_files import installed_scopes
 from spendgate_hook.policy.compiler import BUILT_IN, every_profile
 from spendgate_hook.policy.schema import Policy
 from spendgate_hook.pricing.servers import profile_behind, profile_of
@@ -31,6 +33,8 @@ def examine(home: Home) -> Iterator[Finding]:
     if policy.error:
         fix = "Correct it; paid calls are denied until then."
         yield Finding("fail", f"The policy is broken. {policy.error}", fix)
+    if at_home and can_answer and installed_scopes():
+        yield from check_gateway(home, policy)
     yield from (Finding("warn", text) for text in likely_slips(policy))
     yield from _check_servers(policy)
     yield _check_client()

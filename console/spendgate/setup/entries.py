@@ -64,6 +64,8 @@ def with_gate(
         "tool_rules": len(tool_rules(wired)),
         **noted,
     }
+    if not installation.gateway:
+        wired[RECEIPT]["gateway"] = False
     return wired
 
 

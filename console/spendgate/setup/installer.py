@@ -1,27 +1,30 @@
 """Installing the gate in a settings file, and uninstalling it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from spendgate.desk import policy_edit
 from spendgate.desk.files import rewrite
 from spendgate.desk.operator import refuse_agent
+from spendgate.gateway.instance import stop_all
 from spendgate.setup.entries import made_file, with_gate, without_gate
 from spendgate.setup.json_text import overwritten
 from spendgate.setup.settings_edit import open_settings, save_settings
-from spendgate_hook.core.errors import GateError
+from spendgate_hook.core.errors import FAULTS, GateError
 from spendgate_hook.core.history import Notice
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import dig
 from spendgate_hook.gate.gate import set_up
-from spendgate_hook.home import DEFAULT, PERSONAL, REDIRECT, Home, read_json_or_none
+from spendgate_hook.home import DEFAULT, PERSONAL, REDIRECT, Home, read_json_or_none, remove
 from spendgate_hook.hosts.claude.calls import load_policy
 from spendgate_hook.hosts.claude.fallback import note_server
 from spendgate_hook.hosts.claude.installation import Installation
 from spendgate_hook.hosts.claude.paths import main_checkout
 from spendgate_hook.hosts.claude.server_sources import configured_servers
 from spendgate_hook.hosts.claude.settings_files import (
+    has_gateway,
     installed_scopes,
     settings_files,
     settings_path,
@@ -30,6 +33,7 @@ from spendgate_hook.hosts.claude.wiring import RECEIPT, our_entries
 from spendgate_hook.policy import cache as policies
 from spendgate_hook.policy.schema import Policy
 from spendgate_hook.pricing.servers import profile_behind, profile_of
+from spendgate_hook.store.gateway_files import GatewayFiles
 
 COMPANION = "companion_of"  # in a receipt: the project whose install also wrote this file
 
@@ -48,6 +52,10 @@ def install(
         wired[RECEIPT][COMPANION] = str(companion_of)
     if wired != settings:
         save_settings(path, source, wired, installation, Notice.INSTALLED)
+    if installation.gateway:
+        remove(GatewayFiles(installation.home).off)
+    else:
+        _retire_gateway(installation.home)
     return Done(path, wired != settings)
 
 
@@ -116,7 +124,17 @@ def uninstall(home: Home, scope: str) -> list[Done]:
     # The user's own settings may by now be gating other projects too.
     if scope == "project" and companion_scope == "local" and _is_companion(companion):
         done.append(_uninstall(home, companion_scope, companion))
+    _retire_gateway(home)
     return done
+
+
+def _retire_gateway(home: Home) -> None:
+    """Stop it, and keep open sessions from starting it again, unless other settings want it."""
+    files = GatewayFiles(home)
+    if os.path.isdir(files.folder) and not has_gateway():
+        with suppress(*FAULTS):  # in a home that cannot be written, it cannot start again either
+            files.write(files.off, "")
+        stop_all(home)
 
 
 def _installed_path(scope: str) -> Path:

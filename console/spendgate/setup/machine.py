@@ -6,6 +6,7 @@ import stat
 import subprocess
 
 from spendgate_hook.home import Home
+from spendgate_hook.store.gateway_files import GatewayFiles
 
 _REMOTE = (
     r"nfs.*|cifs|smb.*|afpfs|webdav|ceph|lustre|9p|drvfs|virtiofs|vboxsf|prl_fs|fakeowner"
@@ -46,6 +47,14 @@ def remote_mount(path: str) -> str | None:
 
 
 def loose_files(home: Home) -> list[tuple[str, int]]:
-    paths = (home.path, home.policy, home.compiled_policy, home.ledger, home.spool, home.run)
+    paths = (
+        home.path,
+        home.policy,
+        home.compiled_policy,
+        home.ledger,
+        home.spool,
+        home.run,
+        GatewayFiles(home).folder,
+    )
     modes = [(path, stat.S_IMODE(os.stat(path).st_mode)) for path in paths if os.path.exists(path)]
     return [(path, mode) for path, mode in modes if mode & 0o077]

@@ -5,7 +5,7 @@ from spendgate_hook.core.values import dig
 from spendgate_hook.home import MARKER, Home, read_json_or_none
 from spendgate_hook.hosts.claude.installation import Installation
 from spendgate_hook.hosts.claude.settings_files import settings_files
-from spendgate_hook.hosts.claude.wiring import RECEIPT, our_entries
+from spendgate_hook.hosts.claude.wiring import RECEIPT, our_entries, wants_gateway
 
 
 def rewire(home: Home) -> None:
@@ -18,5 +18,7 @@ def rewire(home: Home) -> None:
         if scope not in ("user", "local") or not is_this_home or is_read_only(path):
             continue
         has_backstop = "PermissionRequest" in our_entries(settings)
-        installation = Installation(home=home, scope=scope, backstop=has_backstop)
+        installation = Installation(
+            home=home, scope=scope, backstop=has_backstop, gateway=wants_gateway(settings)
+        )
         install(installation, path, companion_of=dig(settings, f"{RECEIPT}.{COMPANION}"))

@@ -28,6 +28,7 @@ from spendgate_hook.hosts.claude.wiring import (
     our_entries,
     shadows,
     switches_off,
+    wants_gateway,
 )
 
 if TYPE_CHECKING:
@@ -109,12 +110,19 @@ def _check_install(
     scope, path = file
     found = our_entries(settings)
     command = found["PreToolUse"][0]["hooks"][0]["command"] if "PreToolUse" in found else ""
-    installation = Installation(home=home, scope=scope, backstop=" no-backstop " not in command)
+    installation = Installation(
+        home=home,
+        scope=scope,
+        backstop=" no-backstop " not in command,
+        gateway=wants_gateway(settings),
+    )
     fix = "spendgate install"
     if scope != "user":
         fix += f" --scope {scope}"
     if not installation.backstop:
         fix += " --no-backstop"
+    if not installation.gateway:
+        fix += " --no-gateway"
     # A project's files may come from anyone, so of those only our very own command is ever run.
     python = (
         interpreter_in(found) if scope in ("user", "managed") else interpreter_for(installation)
