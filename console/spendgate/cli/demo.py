@@ -1,4 +1,4 @@
-"""A scripted agent that sends calls through the real hook, in a throwaway home."""
+"""Scripted agents that send calls through the real hook and gateway, in a throwaway home."""
 
 import json
 import os
@@ -9,7 +9,10 @@ import threading
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
+from spendgate.cli.demo_script import HOST, Service
+from spendgate.gateway.instance import stop_all
 from spendgate.setup.rewire import rewire
 from spendgate_hook.core.record import Json
 from spendgate_hook.gate.gate import set_up
@@ -17,7 +20,7 @@ from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.installation import Installation
 from spendgate_hook.hosts.claude.wiring import hooks
 
-POLICY = """\
+POLICY = f"""\
 timeout_s = 90
 
 [limits]
@@ -28,6 +31,12 @@ day_usd = 40
 [auto_approve]
 tools = ["tts_create"]
 max_usd = 0.05
+
+[apis.pictures]
+hosts = ["{HOST}"]
+
+[prices.picture-2]
+usd_per_image = 0.21
 """
 SHOTS = (
     "A lighthouse at dusk, slow dolly in, waves breaking on black rock",
@@ -48,6 +57,8 @@ class Agent:
         self.session = {"session_id": str(uuid.uuid4()), "cwd": f"/demo/{project}"}
         self.hooks = hooks(Installation(home=home, scope="user", backstop=False))
         self.stopping = stopping
+        self.folder = Path(home.path)
+        self.env = {"PATH": os.defpath, **{k: v for k, v in os.environ.items() if k == "TZ"}}
 
     def rest(self, seconds: float) -> None:
         if self.stopping.wait(seconds):
@@ -61,7 +72,7 @@ class Agent:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={"PATH": os.defpath, **{k: v for k, v in os.environ.items() if k == "TZ"}},
+            env=self.env,
             text=True,
             start_new_session=True,
         ) as hook:
@@ -148,6 +159,18 @@ def storefront(agent: Agent) -> None:
     agent.rest(20)
 
 
+def catalogue(agent: Agent) -> None:
+    """Writes a script that asks for 200 pictures. No hook can see that, and the gateway does."""
+    agent.rest(2)
+    env_file = agent.folder / "catalogue.sh"
+    env_file.write_text("")
+    agent.env["CLAUDE_ENV_FILE"] = str(env_file)
+    agent.send("SessionStart", {})
+    with Service(agent.folder) as service:
+        service.run_script(env_file, agent.env, agent.stopping)
+    agent.rest(20)
+
+
 def _play(script: Callable[[Agent], None], home: Home, stopping: threading.Event) -> None:
     with suppress(Stopped):
         while True:
@@ -162,9 +185,10 @@ def _start_agents(home: Home, leftovers: ExitStack) -> None:
         stopping.set()
         for agent in agents:
             agent.join()
+        stop_all(home)
 
     leftovers.callback(stop)
-    for script in (trailer, storefront):
+    for script in (trailer, storefront, catalogue):
         agent = threading.Thread(target=_play, args=(script, home, stopping))
         agent.start()
         agents.append(agent)
