@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from support.network import Network, Session, is_possible
 from support.office import Office
 from support.world import World
 
@@ -30,6 +31,20 @@ def world(bare):
 def office(bare):
     with closing(Office(bare.home)) as opened:
         yield opened
+
+
+@pytest.fixture
+def network(bare):
+    if not is_possible():
+        pytest.skip("this system gives no network namespace")
+    with closing(Network(bare.root / "network")) as made:
+        yield made
+
+
+@pytest.fixture
+def session(world, network):
+    with closing(Session(world, network)) as begun:
+        yield begun
 
 
 @pytest.fixture

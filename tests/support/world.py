@@ -11,6 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from spendgate.gateway.instance import stop_all
+from spendgate_hook.home import Home
+from spendgate_hook.store.pipes import Pipes
+
 BIN = Path(sys.executable).parent
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -220,7 +224,12 @@ class World:
         assert hook.answer().decision == "allow"
         return call_id
 
+    def has_gateway(self):
+        pipes = Pipes(Home(str(self.home)))
+        return any(pipes.is_held(path.stem) for path in self.home.glob("run/gateway-*.pipe"))
+
     def close(self):
+        stop_all(Home(str(self.home)))
         for hook in self.hooks:
             hook.kill()
             hook.process.wait()
