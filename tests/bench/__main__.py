@@ -1,13 +1,14 @@
-"""Times an installed copy beside a bare Python and two peer hooks. Needs Linux, and npm."""
+"""Times an installed copy beside a bare Python and three peers. Needs Linux, and npm."""
 
 import argparse
 import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
-from bench import audit, console, hooks
+from bench import audit, console, gateway, hooks
 from bench.history import fill
 from support.world import World
 
@@ -16,24 +17,36 @@ POLICY = "timeout_s = 3600\n[limits]\nsession_calls = 9999\nday_usd = 1e6\nmonth
 POLICY += '[auto_approve]\ntools = ["tts_create"]\nmax_usd = 1\n'
 
 
-def install(work, name, requirement):
+def install(work, name, requirement, python=sys.executable):
     if not (work / name).exists():
-        subprocess.run([sys.executable, "-m", "venv", work / name], check=True)
+        subprocess.run([python, "-m", "venv", work / name], check=True)
     subprocess.run([work / name / "bin/pip", "install", "-qq", requirement], check=True)
     return work / name / "bin"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["hooks", "console", "audit"])
+    parser.add_argument("parts", nargs="*", default=["hooks", "console", "audit", "gateway"])
     parser.add_argument("--work", type=Path, help="a folder in which to keep installs and history")
     parser.add_argument("--calls", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument(
+        "--peer-python",
+        default=sys.executable,
+        help="for mitmproxy, whose current version needs 3.12 or newer",
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         work = options.work or Path(scratch)
         work.mkdir(exist_ok=True)
-        ours, nah = install(work, "ours", CHECKOUT), install(work, "nah", "nah==0.11.0")
+        ours = install(work, "ours", CHECKOUT)
+        if "gateway" in options.parts:
+            mitmdump = install(work, "mitmproxy", "mitmproxy<13", options.peer_python) / "mitmdump"
+            with closing(World(Path(scratch, "wire"), bin_dir=ours)) as world:
+                gateway.run(world, mitmdump, options.rounds)
+        if options.parts == ["gateway"]:
+            return
+        nah = install(work, "nah", "nah==0.11.0")
         subprocess.run(
             ["npm", "install", "--silent", "--prefix", work, "cc-safety-net@2.4.5"], check=True
         )

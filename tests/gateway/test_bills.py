@@ -12,9 +12,7 @@ SUME = "https://api.sume.com/v1/video-router/generate"
 
 
 def billed(world):
-    return until(
-        lambda: [c["billed_usd"] for c in world.json("log") if c["billed_usd"] is not None]
-    )
+    return until(lambda: [call["billed_usd"] for call in world.json("log") if call["billed_usd"]])
 
 
 def test_reported_tokens_are_the_bill_even_in_a_compressed_reply(world, session):
@@ -66,6 +64,5 @@ def test_a_replay_prices_requests_by_the_draft(world, session):
     draft.write_text(APPROVE_ALL)
     assert world.json("policy", "replay", draft) == []
     draft.write_text(APPROVE_ALL + "[prices.gpt-image-2]\nusd_per_image = 51")
-    assert [change["would"] for change in world.json("policy", "replay", draft)] == [
-        "asks a person"
-    ]
+    (change,) = world.json("policy", "replay", draft)
+    assert change["would_be"] == "asks a person"

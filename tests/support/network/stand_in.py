@@ -2,6 +2,7 @@
 
 A request can steer its reply: X-Wait-For names a file to wait for, X-Status gives the status,
 X-Reply the JSON body, X-Reply-Header one more header, and X-Drop has the connection dropped.
+/zeros/N is a download of N bytes, no faster than X-Bytes-Per-Second.
 """
 
 import fcntl
@@ -113,7 +114,10 @@ class Service(Quiet):
         self.send_header("Content-Length", size)
         self.end_headers()
         block = memoryview(bytes(2**20))
+        began_s = time.monotonic()
+        rate = float(self.headers["X-Bytes-Per-Second"] or "inf")
         for start in range(0, size, len(block)):
+            time.sleep(max(0, began_s + start / rate - time.monotonic()))
             self.wfile.write(block[: size - start])
 
     def echo(self):
