@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 import h11
@@ -15,7 +15,8 @@ from spendgate_hook.core.call import Call
 from spendgate_hook.core.errors import FAULTS, error_message
 from spendgate_hook.gate.gate import Gate
 from spendgate_hook.gate.settlement import Sighting
-from spendgate_hook.home import Home
+from spendgate_hook.gate.zone import adopt_zone
+from spendgate_hook.home import Home, identity
 from spendgate_hook.pricing.bills import read_http_reply
 from spendgate_hook.pricing.http import Endpoint, paid_hosts
 from spendgate_hook.store.spool import LOST_REPLY, SIGHTING, Spool
@@ -32,6 +33,28 @@ class Clerk:
     def __init__(self, home: Home) -> None:
         self.home = home
         self._thread = ThreadPoolExecutor(1)
+        self._gate: Gate | None = None
+        self._ledger_file: object = None
+
+    def gate(self) -> Gate:
+        """For work on the clerk's thread. A ledger that was replaced or deleted is not kept."""
+        file = identity(self.home.ledger)
+        if self._gate is None or file != self._ledger_file:
+            self._gate = None  # a ticket may still need the old one, which closes after that
+            self._gate = Gate(self.home)
+            self._ledger_file = file
+        adopt_zone(self.home)
+        return self._gate
+
+    def close_gate(self) -> None:
+        """Let go of the ledger. No request may be waiting."""
+
+        def work() -> None:
+            if self._gate:
+                self._gate.close()
+            self._gate = None
+
+        self.later(work)
 
     async def do(self, work: Callable[[], Result]) -> Result:
         return await asyncio.wrap_future(self._thread.submit(work))
@@ -40,6 +63,7 @@ class Clerk:
         self._thread.submit(work)
 
     def finish(self) -> None:
+        self.close_gate()
         self._thread.shutdown()
 
     def settle(
@@ -78,8 +102,9 @@ class Clerk:
         profile = paid_hosts(policy)[endpoint.host]
 
         def model_of_job(job: str) -> str | None:
-            with suppress(*FAULTS), closing(Gate(self.home)) as gate:
-                return next((tied.model for tied in gate.ledger.calls_of_job(profile, job)), None)
+            with suppress(*FAULTS):
+                tied = self.gate().ledger.calls_of_job(profile, job)
+                return next((call.model for call in tied), None)
             return None
 
         headers = {name.decode(): value.decode("latin-1") for name, value in head.headers}
@@ -95,7 +120,6 @@ class Clerk:
         if seen.sent is None and not seen.reply.settles_job:
             return
         try:
-            with closing(Gate(self.home)) as gate:
-                gate.settle(seen)
+            self.gate().settle(seen)
         except FAULTS:
             Spool(self.home).defer_reply(SIGHTING, seen.json())

@@ -69,7 +69,7 @@ class Flight:
         headers = for_next_hop(self._head.headers.raw_items())
         # Nobody retries a stream that has begun, and many leave before its very end.
         self._was_delivered = is_event_stream(headers) or self._is_last(0)
-        await client.send(with_headers(self._head, headers))
+        client.queue(with_headers(self._head, headers))
         sent = 0
         while not self._is_last(sent):
             if chunk := self._body.read(sent, CHUNK_BYTES):
@@ -79,9 +79,14 @@ class Flight:
             elif self._refusal:
                 raise ConnectionResetError  # a retry is told why
             else:
-                await self._more_news()
+                await self._wait_for_more(client, sent)
         self._was_delivered = True
         return await client.send(h11.EndOfMessage())
+
+    async def _wait_for_more(self, client: Client, sent: int) -> None:
+        await client.send()
+        if sent == self._body.size and not self._is_whole and not self._refusal:
+            await self._more_news()
 
     def _is_last(self, sent: int) -> bool:
         return self._is_whole and sent == self._body.size

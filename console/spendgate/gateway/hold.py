@@ -39,7 +39,6 @@ class Hold:
         self._charge = charge
         self._policy = policy
         self._shell_pid = shell_pid
-        self._gate: Gate | None = None
         self._ticket: Ticket | None = None
         self._own_verdict: Verdict | None = None  # not one that was claimed from a command
 
@@ -60,7 +59,7 @@ class Hold:
         self._clerk.later(lambda: self._end(unsent))
 
     def _admit(self) -> Verdict | None:
-        self._gate = gate = Gate(self._clerk.home)
+        gate = self._clerk.gate()
         if claimed := self._claim(gate):
             return claimed
         admitted = gate.admit(self._request, self._charge, self._policy)
@@ -88,17 +87,15 @@ class Hold:
         return self._own_verdict
 
     def _end(self, unsent: Ruling | None) -> None:
-        if self._gate is None:
-            return
         source = self._own_verdict or self._ticket
         # This comes while the ticket is open, or a sweep would call any fault a withdrawal.
         if source and unsent and source.call.outcome != Outcome.DENIED:
             Spool(self._clerk.home).defer_denial(source.call.but(**vars(unsent)))
         if self._ticket:
             self._ticket.close()
-        with suppress(*FAULTS):
-            self._gate.sweep()
-        self._gate.close()
+        if unsent:
+            with suppress(*FAULTS):
+                self._clerk.gate().sweep()
 
 
 async def _until_woken(ticket: Ticket) -> None:

@@ -51,7 +51,7 @@ class Outgoing(NamedTuple):
         headers = without(self.headers, b"content-length", b"transfer-encoding")
         if body.size or self.method != b"GET":
             headers.append((b"Content-Length", b"%d" % body.size))
-        await server.send(self._replace(headers=headers).head())
+        server.queue(self._replace(headers=headers).head())
         for chunk in body.chunks():
             await server.send(h11.Data(data=chunk))
         await server.send(h11.EndOfMessage())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -54,13 +53,14 @@ class Purchase:
         self._policy = policy
         self._call: Call | None = None
         self.sameness = _sameness(request, content)
+        self._asked = self._for_the_gate()
 
     @asynccontextmanager
     async def approval(self) -> AsyncIterator[None]:
         """Enter once the request is approved. It counts as sent only if the block ends well."""
         fields = self._content.fields
         charge = await quoted(self._charge, self.request, fields, self._policy)
-        asked = await asyncio.to_thread(self._for_the_gate)
+        asked = self._asked
         hold = Hold(self._clerk, asked, charge, self._policy, self.request.login.shell_pid)
         unsent: Ruling | None = WITHDRAWN
         try:

@@ -43,9 +43,9 @@ async def relay_through(
             await client.send(head)
             await splice(client, server)
             return None
-        await client.send(with_headers(head, for_next_hop(head.headers.raw_items())))
-        async for chunk in server.body():
-            await client.send(h11.Data(data=chunk))
+        client.queue(with_headers(head, for_next_hop(head.headers.raw_items())))
+        async for chunk in server.body(passed_to=client):
+            client.queue(h11.Data(data=chunk))
             if copy:
                 copy.add(chunk)
         await client.send(h11.EndOfMessage())
@@ -58,10 +58,10 @@ async def _upload(client: Peer, server: Peer, request: Outgoing, body: Body | No
     with suppress(OSError):  # the reply, or the lack of one, tells the client
         if body is not None:
             return await request.send_whole(server, body)
-        await server.send(request.head())
+        server.queue(request.head())
         try:
-            async for chunk in client.body():
-                await server.send(h11.Data(data=chunk))
+            async for chunk in client.body(passed_to=server):
+                server.queue(h11.Data(data=chunk))
         except h11.RemoteProtocolError:
             return server.writer.transport.abort()
         await server.send(h11.EndOfMessage())

@@ -69,6 +69,7 @@ class Server:
         if self._connections or state.exchange.flights.tasks:
             state.active_at_s = time.monotonic()
             return True
+        state.clerk.close_gate()  # so that a backup can be restored
         if identity(__file__) != self._code:  # it was upgraded; the next command starts the new one
             return False
         longest_s = _IDLE_S if state.has_commands else _IDLE_WITHOUT_COMMANDS_S

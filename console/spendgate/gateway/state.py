@@ -6,7 +6,6 @@ import asyncio
 import json
 import ssl
 import time
-from contextlib import closing
 from typing import TYPE_CHECKING
 
 import h11
@@ -25,7 +24,6 @@ from spendgate.gateway.upstream import Unreachable, Upstream
 from spendgate.gateway.wire import Client
 from spendgate_hook.core.call import fresh_id
 from spendgate_hook.core.request import Request
-from spendgate_hook.gate.gate import Gate
 from spendgate_hook.home import identity
 from spendgate_hook.hosts.claude.event import PROBE_PASSED
 from spendgate_hook.policy import cache as policies
@@ -100,5 +98,4 @@ class State:
 
     def _rehearse(self) -> None:
         probe = Request(id=fresh_id(), session_id="", project="", tool="probe", arguments={})
-        with closing(Gate(self.files.home)) as gate:
-            gate.rehearse(probe)
+        self.clerk.gate().rehearse(probe)

@@ -50,9 +50,12 @@ class Peer:
         self.http = h11.Connection(our_role, max_incomplete_event_size=MAX_HEAD_BYTES)
         self.reader = reader
         self.writer = writer
+        self._queued: list[bytes] = []
 
-    async def receive(self) -> object:
+    async def receive(self, passed_to: "Peer | None" = None) -> object:
         while (event := self.http.next_event()) is h11.NEED_DATA:
+            if passed_to:
+                await passed_to.send()
             self.http.receive_data(await self.reader.read(CHUNK_BYTES))
         return event
 
@@ -65,14 +68,21 @@ class Peer:
             if isinstance(event, h11.Response) or event.status_code == 101:
                 return event
 
-    async def body(self) -> AsyncIterator[bytes]:
+    async def body(self, passed_to: "Peer | None" = None) -> AsyncIterator[bytes]:
+        """What is queued for `passed_to` is sent before each wait, so that no stream is delayed."""
         if self.http.they_are_waiting_for_100_continue:
             await self.send(h11.InformationalResponse(status_code=100, headers=[]))
-        while isinstance(event := await self.receive(), h11.Data):
+        while isinstance(event := await self.receive(passed_to), h11.Data):
             yield event.data
 
+    def queue(self, *events: h11.Event) -> None:
+        """Keep events for the next `send`. One write for a head and its body is much quicker."""
+        self._queued += (self.http.send(event) or b"" for event in events)
+
     async def send(self, *events: h11.Event) -> None:
-        self.writer.write(b"".join(self.http.send(event) or b"" for event in events))
+        self.queue(*events)
+        self.writer.write(b"".join(self._queued))
+        self._queued.clear()
         await self.writer.drain()
 
     def start_next(self) -> bool:
