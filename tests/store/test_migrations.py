@@ -1,5 +1,6 @@
-"""A migration is whole or absent, and never touches the history. These ones are made up."""
+"""A migration is whole or absent, and never touches the history."""
 
+import os
 import shutil
 import signal
 import sqlite3
@@ -128,3 +129,13 @@ def test_a_migration_is_not_repeated_by_a_process_that_came_second(released, upg
     monkeypatch.setattr(Database, "transaction", after_another)
     Ledger(released).close()
     assert contents(released)[0] == migrations.newest_format()
+
+
+def test_an_old_ledger_that_cannot_be_written_is_read_as_it_is(released, monkeypatch):
+    before = contents(released)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write whatever the mode
+    assert verify_ledger(released).fault is None
+    with closing(Ledger(released)) as ledger:
+        first = ledger.calls_where("ORDER BY n")[0]
+    assert (first.billed, first.model) == (210_000, None)
+    assert contents(released) == before
