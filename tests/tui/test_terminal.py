@@ -1,5 +1,6 @@
 """The console's real bytes and real key handling, in a pseudo-terminal."""
 
+import json
 import os
 import re
 import signal
@@ -8,6 +9,7 @@ from contextlib import suppress
 import pytest
 
 from spendgate_hook.home import Home
+from spendgate_hook.hosts.claude.process import words_of
 from spendgate_hook.store.pipes import CONSOLE, Pipes
 from support.terminal import Terminal
 from support.world import children, event, paid, until
@@ -105,6 +107,22 @@ def test_the_demo_runs_the_real_hook_and_touches_nothing(bare):
     assert set(bare.root.rglob("*")) == before
 
 
+def test_the_demo_catches_a_scripts_loop_and_leaves_no_gateway(bare):
+    with console(bare, "demo", TMPDIR=str(bare.root)) as screen:
+        screen.expect("picture-2")
+        (home,) = bare.root.glob("spendgate-demo-*")
+        in_demo = {"env": {"SPENDGATE_HOME": str(home)}}
+        cards = bare.ok("pending", "--json", **in_demo).splitlines()
+        (first,) = [card for card in cards if "shot 1 of 200" in card]
+        bare.ok("approve", json.loads(first)["id"], "--more", 2, **in_demo)
+        until(lambda: "shot 3 of 200" in bare.ok("pending", "--json", **in_demo))
+        (record,) = home.glob("gateway/gateway-*.json")
+        pid = json.loads(record.read_text())["pid"]
+        screen.type("q")
+        assert screen.finish() == 0
+    until(lambda: not any(words_of(pid)))
+
+
 def test_without_a_terminal_the_console_says_so(world):
     assert "needs a terminal" in world.fails()
 
@@ -154,7 +172,7 @@ def test_the_demo_ends_with_its_terminal_and_leaves_nothing(bare, sighup):
     scratch = bare.root / "scratch"
     scratch.mkdir()
     with console(bare, "demo", controlling=sighup, TMPDIR=str(scratch)) as screen:
-        screen.expect("2 waiting")
+        screen.expect("3 waiting")
         shells = children(screen.process.pid)
         hooks = [pid for shell in shells for pid in children(shell)]
         assert hooks

@@ -30,7 +30,7 @@ from spendgate.view.text import Row, Span, paragraph, width_of
 from spendgate_hook.core.charge import Doubt
 
 STATUS_S = 8  # long enough to read a result, and gone before it passes for a later one's
-DEMO_HINT = "Scripted agents, no real money. Try a, d, c and A."
+DEMO_HINT = "Scripted agents, no real money. Try a, d, c, A, m and R."
 
 _LINES_PER_NOTICE = 6  # notices take a sixth of the screen at most
 _LEAST_NOTICE_LINES = 2
