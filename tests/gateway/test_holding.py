@@ -120,7 +120,7 @@ def test_keys_headers_and_query_strings_are_kept_nowhere(world, network, session
         stored = b"".join(path.read_bytes() for path in files)
         return [place for place, secret in secrets.items() if secret.encode() in stored]
 
-    url = f"{IMAGES}?key={secrets['query']}"
+    url = f"{IMAGES}?ref={secrets['query']}"
     line = curl(url, {**IMAGE, "api_key": KEY}, X_Custom=secrets["header"])
     command = session.start(line, OPENAI_API_KEY=KEY)
     (card,) = session.waiting()
