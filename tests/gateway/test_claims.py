@@ -1,15 +1,18 @@
 """A command that the hook has approved is not asked about again, up to what its card said."""
 
+import json
+
 import pytest
 
 from support.network import Session
-from support.requests import curl
+from support.requests import bodies, curl
 from support.world import bash
 
 SUME = "https://api.sume.com/v1/image-router/generate"
 FAL = "https://fal.run/fal-ai/flux/dev"
 CHEAP = {"model": "gpt-image-2", "prompt": "a cat", "quality": "low"}
-DEAR = {"model": "kling-4", "prompt": "a cat", "duration": 5, "resolution": "1080p"}
+DEAR = {**CHEAP, "quality": "high", "n": 4}
+OTHER = {"model": "kling-9", "prompt": "a cat", "duration": 600}
 LOOP = "for p in $(cat prompts); do sume run gpt-image-2 --prompt $p --max-usd 1; done"
 
 
@@ -42,8 +45,9 @@ def test_an_approved_curl_is_one_card_and_one_charge(world, network, session):
         ([curl(SUME, CHEAP), curl(SUME, CHEAP)], ["200", "402"]),
         ([curl(SUME, DEAR), curl(SUME, CHEAP)], ["402", "200"]),
         ([curl(FAL, CHEAP)], ["402"]),
+        ([curl(SUME, OTHER), curl(SUME, CHEAP)], ["402", "200"]),
     ],
-    ids=["count", "dollars", "service"],
+    ids=["count", "dollars", "service", "model"],
 )
 def test_a_command_cannot_go_beyond_its_card(world, session, requests, statuses):
     sume_command(world, session, *(f"{request}; echo" for request in requests))
@@ -66,9 +70,32 @@ def test_no_other_command_or_session_can_use_an_approval(world, network, session
     line = "sume run gpt-image-2 --max-usd 0.5"
     approve_alone(world, line)
     assert session.run(f"sh {world.root}/sume").endswith(" 402")
+    assert session.run(f"# instead of {line}\nsh {world.root}/sume").endswith(" 402")
+    assert session.run(f"sh {world.root}/sume # {line}").endswith(" 402")
     other = Session(world, network, "session-2")
     assert other.run(line, PATH=session.env["PATH"]).endswith(" 402")
     assert session.run(line).endswith(" 200")
+
+
+def test_an_estimate_covers_no_request_of_unknown_price(world, network, session):
+    (world.project / "first").write_text(curl(SUME, {**CHEAP, "n": "many"}))
+    line = f"sh first; {curl(SUME, CHEAP)}"
+    approve_alone(world, line)
+    session.run(line)
+    assert bodies(network) == [CHEAP]
+
+
+def test_a_command_of_unknown_cost_meets_the_limits_once_its_prices_are_known(
+    world, network, session
+):
+    (world.project / "body.json").write_text(json.dumps(DEAR))
+    line = f"for i in 1 2 3; do curl -d @body.json {SUME}; done"
+    world.approved(bash(line))
+    world.policy("limits.day_usd = 2")
+    assert session.run(line).count("over a limit") > 0
+    assert bodies(network) == [DEAR] * 2
+    assert world.json("log")[0]["reserved_usd"] == 1.688
+    world.ok("verify")
 
 
 def test_a_pause_stops_an_approved_command_too(world, network, session):
@@ -100,6 +127,9 @@ def test_a_loop_of_unreadable_length_is_approved_for_its_first_round(world, netw
         LOOP.replace("do sume", "do turbo sume"),
         "for p in $(cat prompts); do higgsfield generate create $p; done",
         f"for p in $(cat prompts); do curl --noproxy '*' -d $p {SUME}; done",
+        f"while read p; do curl -sx box:3128 -d $p {SUME}; done",
+        f"while read p; do curl -d $p {SUME.replace('https', 'http')}; done",
+        f"while read p; do curl -d $p {SUME.removeprefix('https://')}; done",
         "sume avatars batch create list.json",
     ],
 )
@@ -111,7 +141,7 @@ def test_a_loop_that_may_go_round_the_gateway_is_still_denied(world, session, li
     "line",
     [
         "cat prompts | xargs -I{} sume run gpt-image-2 --prompt {} --max-usd 1",
-        f'while read -r p; do curl -d "$p" {SUME}; done < prompts',
+        f'while read -r p; do curl -X POST -k -d "$p" {SUME}; done < prompts',
         f'python3 -c \'import requests\nfor p in open("f"): requests.post("{SUME}", data=p)\'',
     ],
 )
@@ -122,6 +152,9 @@ def test_usual_loops_wait_and_are_not_denied(world, session, line):
 
 def test_a_loop_is_denied_where_the_gateway_is_not_known_to_count(world, session):
     assert world.send(bash(LOOP, session="never-started")).decision == "deny"
+    (world.user / ".curlrc").write_text("proxy = box:3128")
+    assert world.send(bash(LOOP)).decision == "deny"
+    (world.user / ".curlrc").unlink()
     world.edit_settings(lambda settings: settings | {"sandbox": {"enabled": True}})
     assert world.send(bash(LOOP)).decision == "deny"
 

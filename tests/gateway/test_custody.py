@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from support.network import Session
 from support.requests import APPROVE_ALL, IMAGE, IMAGES, KEY, curl
 from support.world import until
 
@@ -54,3 +55,15 @@ def test_a_restarted_gateway_and_a_changed_key_are_both_caught_up_with(world, ne
     session.run(curl() + BEARER)
     session.run(curl() + BEARER, OPENAI_API_KEY="sk-another")
     assert authorizations(network) == [f"Bearer {KEY}", "Bearer sk-another"]
+
+
+def test_an_agent_inside_an_agent_does_not_end_the_custody(world, network, session):
+    inner = Session(world, network, "inner")
+    session.run(f"touch {world.home}/policy.toml; . {inner.env_file}; true")
+    assert KEY not in session.run("env")
+
+
+def test_fal_gets_the_real_key_for_an_upload(network, session):
+    line = curl("https://rest.fal.ai/storage/auth/token?storage_type=fal-cdn-v3", {})
+    assert session.run(line + ' -H "Authorization: Key $FAL_KEY"').endswith(" 200")
+    assert authorizations(network) == [f"Key {FAL_KEY}"]

@@ -11,7 +11,7 @@ from spendgate_hook.hosts.claude.process import words_of
 from spendgate_hook.hosts.claude.withholding import BUILT_IN_KEYS, WITHHELD
 from spendgate_hook.policy.compiler import compile_policy
 from spendgate_hook.pricing.http import key_variables
-from support.network import Session
+from support.network import OWN_PROXY, Session
 from support.requests import KEY, curl
 from support.world import bash, until
 
@@ -85,6 +85,7 @@ def test_when_it_cannot_start_work_goes_on_without_keys_and_all_are_told(world, 
 
 def test_a_key_in_a_dotenv_file_is_withheld_too(world, session):
     break_the_gateway(world)
+    (world.project / ".env").write_text("PORT=3000")
     assert "key= " in session.run(SHOW)
     (world.project / ".env").write_text(f"OPENAI_API_KEY={KEY}")
     assert f"key={WITHHELD} " in session.run(SHOW)
@@ -127,7 +128,10 @@ def test_without_the_gateway_an_approved_command_keeps_its_key(world, session):
     world.approved(bash(line))
     sandbox = {"SANDBOX_RUNTIME": "1", "SUME_API_KEY": KEY}
     assert f"key={KEY}" in session.run(line, **sandbox)
-    assert f"key={WITHHELD}" in session.run('echo "key=$SUME_API_KEY"', **sandbox)
+    assert f"key={WITHHELD}" in session.run(f": '{line}'; echo key=$SUME_API_KEY", **sandbox)
+    other = "sume run x --max-usd 1; echo key=$FAL_KEY"
+    world.approved(bash(other))
+    assert f"key={WITHHELD}" in session.run(other, FAL_KEY=KEY, **sandbox)
 
 
 @pytest.mark.parametrize("words", [["uninstall"], ["install", "--no-gateway"]])
@@ -142,6 +146,24 @@ def test_nothing_is_left_running_and_an_open_session_starts_nothing(world, netwo
     assert network.received() == []
     world.ok("install")
     assert "127.0.0.1" in session.run(SHOW)
+
+
+def test_uninstalling_in_one_project_leaves_anothers_gateway(world, session):
+    other = world.root / "other"
+    other.mkdir()
+    world.ok("install", "--scope", "local", cwd=other)
+    session.run("true", HTTPS_PROXY=OWN_PROXY)
+    world.ok("uninstall")
+    assert world.has_gateway()
+    world.ok("uninstall", "--scope", "local", cwd=other)
+    assert not world.has_gateway()
+    assert not any("p%40ss" in path.read_text() for path in world.home.glob("gateway/*/*"))
+
+
+def test_classifying_a_tool_does_not_switch_the_gateway_on(world):
+    world.edit_settings(lambda settings: settings["hooks"].pop("SessionStart") and None)
+    world.ok("classify", "mcp__sume__video_inspect", "paid")
+    assert "SessionStart" not in world.settings.read_text()
 
 
 def test_it_ends_when_its_home_is_deleted(world, session):

@@ -80,11 +80,12 @@ def test_deliberate_repeats_are_each_a_charge(world, network, session):
     assert len(world.json("log")) == 5
 
 
-def test_another_account_does_not_take_over_a_request(world, network, session):
-    first = session.start(curl(Authorization="Bearer one"))
+@pytest.mark.parametrize("name", ["Authorization", "Idempotency_Key"])
+def test_another_account_or_key_does_not_take_over_a_request(world, network, session, name):
+    first = session.start(curl(**{name: "one"}))
     session.waiting()
     first.kill()
-    session.start(curl(Authorization="Bearer two"))
+    session.start(curl(**{name: "two"}))
     assert len(session.waiting(2)) == 2
 
 
@@ -112,3 +113,15 @@ def test_a_killed_gateway_sends_nothing_and_its_card_is_withdrawn(world, network
     assert command.output().endswith(" 000")
     assert "withdrawn" in world.fails("approve", card["id"])
     assert network.received() == []
+
+
+@pytest.mark.parametrize("words", [["pause"], ["deny", "--rest"]])
+def test_an_approval_that_waits_for_its_retry_can_still_be_stopped(world, network, session, words):
+    first = session.start(curl())
+    (card,) = session.waiting()
+    first.kill()
+    world.ok("approve", card["id"])
+    world.ok(*words, *([card["id"]] if "deny" in words else []))
+    assert session.run(curl()).endswith(" 402")
+    assert network.received() == []
+    until(lambda: world.json("log")[0]["outcome"] == "denied")

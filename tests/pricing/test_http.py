@@ -2,7 +2,8 @@
 
 import pytest
 
-from spendgate_hook.pricing.http import Endpoint, is_surely_free, price_request
+from spendgate_hook.pricing.free_routes import is_free_route
+from spendgate_hook.pricing.http import Endpoint, price_request
 from support.pricing import policy
 
 DEFAULT = policy()
@@ -55,7 +56,7 @@ def test_an_endpoint_and_its_name_give_each_other():
     ],
 )
 def test_what_is_free_by_its_route(name):
-    assert is_surely_free(Endpoint.named(name), DEFAULT)
+    assert is_free_route(Endpoint.named(name), DEFAULT)
     assert request(name, {}) is None
 
 
@@ -87,7 +88,7 @@ def test_what_is_free_by_its_route(name):
     ],
 )
 def test_whatever_is_not_known_to_be_free_is_held(name):
-    assert not is_surely_free(Endpoint.named(name), DEFAULT)
+    assert not is_free_route(Endpoint.named(name), DEFAULT)
     assert request(name, {"prompt": "a fox"}).label.endswith(" request")
 
 
@@ -109,7 +110,7 @@ def test_whatever_is_not_known_to_be_free_is_held(name):
     ],
 )
 def test_text_passes_once_its_body_is_read(name, fields):
-    assert not is_surely_free(Endpoint.named(name), DEFAULT)
+    assert not is_free_route(Endpoint.named(name), DEFAULT)
     assert request(name, fields) is None
     assert request(name, {"body": "[9 bytes, sha256 ab]"}).doubt == "cost"
 

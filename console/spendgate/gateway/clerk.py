@@ -37,7 +37,7 @@ class Clerk:
         self._ledger_file: object = None
 
     def gate(self) -> Gate:
-        """For work on the clerk's thread. A ledger that was replaced or deleted is not kept."""
+        """For work on the clerk's thread. It is opened anew if the file may have been replaced."""
         file = identity(self.home.ledger)
         if self._gate is None or file != self._ledger_file:
             self._gate = None  # a ticket may still need the old one, which closes after that

@@ -18,7 +18,8 @@ from spendgate.gateway.refusals import malformed
 from spendgate.gateway.relay import relay, relay_through
 from spendgate.gateway.wire import Client, header
 from spendgate_hook.pricing.bills import is_poll
-from spendgate_hook.pricing.http import is_surely_free, price_request
+from spendgate_hook.pricing.free_routes import is_free_route
+from spendgate_hook.pricing.http import price_request
 
 if TYPE_CHECKING:
     from spendgate_hook.policy.schema import Policy
@@ -36,7 +37,7 @@ class Exchange:
         _check_host(request)
         request = self._with_real_keys(request, profile)
         endpoint = request.endpoint
-        if not is_surely_free(endpoint, policy):
+        if not is_free_route(endpoint, policy):
             await self._answer_by_body(client, request, policy)
         elif is_poll(endpoint, policy):
             reply = Body()

@@ -19,7 +19,7 @@ from spendgate_hook.core.errors import blocked_unchecked, error_message
 # SDKs retry within a second at first, and wait longer each time, up to 30 s.
 GRACE_S = 10
 _MORE_GRACE_S = 5
-REPLY_KEPT_S = 60
+REPLY_KEPT_S = 60  # from when its client left, and again from when the reply came
 _LONGEST_REPLY_S = 3600  # a service that is silent for longer has failed
 
 
@@ -106,7 +106,7 @@ class Flight:
             self._forget()
         elif not self._was_sent:
             self._timer = later(GRACE_S + _MORE_GRACE_S * (self._tries - 1), self._forget)
-        elif self._is_whole or self._refusal:
+        else:
             self._timer = later(REPLY_KEPT_S, self._forget)
 
     def _forget(self) -> None:
@@ -132,7 +132,7 @@ class Flight:
     async def _approved_connection(self) -> Peer:
         """Return a new connection, since a kept one that failed would leave the charge in doubt."""
         request = self._purchase.request
-        async with self._purchase.approval():
+        async with self._purchase.approval(self._has_client):
             while True:
                 await self._has_client.wait()
                 server = await request.upstream.connect(request.place)

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from spendgate.gateway.clerk import Clerk
 from spendgate_hook.core.charge import Charge
 from spendgate_hook.core.errors import FAULTS, error_message
 from spendgate_hook.core.request import Request, Verdict
-from spendgate_hook.core.rules import WITHDRAWN, Ruling
+from spendgate_hook.core.rules import WITHDRAWN, Ruling, stopped
 from spendgate_hook.core.states import Outcome
-from spendgate_hook.gate.claims import claim
+from spendgate_hook.gate.claims import draw_on_command
 from spendgate_hook.gate.gate import Gate
 from spendgate_hook.gate.refusal import refuse_failed
 from spendgate_hook.gate.ticket import Ticket
-from spendgate_hook.hosts.claude.process import words_of
+from spendgate_hook.hosts.claude.process import command_of
 from spendgate_hook.store.spool import Spool
 
 if TYPE_CHECKING:
@@ -54,6 +55,14 @@ class Hold:
             verdict = await self._clerk.do(lambda: refuse_failed(*failure, self._clerk.home))
         return verdict
 
+    async def second_thoughts(self) -> Ruling | None:
+        """Say whether the operator has stopped spending, or this loop, since the approval."""
+
+        def work() -> Ruling | None:
+            return stopped(self._clerk.gate().usage(self._request.session_id, self._request.loop))
+
+        return await self._clerk.do(work)
+
     def end(self, unsent: Ruling | None = WITHDRAWN) -> None:
         """`unsent` is what goes on record in place of an approval, or None if it was used."""
         self._clerk.later(lambda: self._end(unsent))
@@ -70,13 +79,11 @@ class Hold:
         return admitted
 
     def _claim(self, gate: Gate) -> Verdict | None:
-        def shell_line() -> str:
-            return " ".join(words_of(self._shell_pid))
-
-        if self._policy.error:
-            return None
+        running = partial(command_of, self._shell_pid)
         with gate.ledger.transaction():
-            command = claim(gate.ledger, self._request, self._charge, shell_line)
+            command = draw_on_command(
+                gate.ledger, self._request, self._charge, self._policy, running
+            )
         if command is None:
             return None
         return Verdict(call=command, message=None, arguments=self._request.arguments)

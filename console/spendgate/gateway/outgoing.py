@@ -11,6 +11,11 @@ from spendgate.gateway.upstream import Place, Upstream
 from spendgate.gateway.wire import Headers, Peer, header, without
 from spendgate_hook.pricing.http import Endpoint
 
+CREDENTIAL_HEADERS = (
+    *(b"authorization", b"x-api-key", b"x-goog-api-key", b"xi-api-key"),
+    *(b"hf-api-key", b"hf-secret"),
+)
+
 
 class Outgoing(NamedTuple):
     login: Login

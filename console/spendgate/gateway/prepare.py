@@ -14,7 +14,7 @@ from shlex import quote
 from spendgate.gateway.custody import is_placeholder, placeholder_for
 from spendgate.gateway.instance import ensure_running
 from spendgate.gateway.logins import Login
-from spendgate.gateway.route_script import write_route_script
+from spendgate.gateway.route_script import route_exports, write_route_script
 from spendgate.gateway.routes import load_route, save_route
 from spendgate.gateway.surroundings import route_here
 from spendgate_hook.core.call import Call
@@ -76,7 +76,10 @@ def _with_gateway(files: GatewayFiles, login: Login, project: str) -> str:
     gateway.greet(login, [(profiles[name], key) for name, key in keys.items()])
     placeholders = {name: placeholder_for(key, gateway.token) for name, key in keys.items()}
     _tidy(files)
-    return write_route_script(files, login.route, route, gateway, hosts, placeholders)
+    exports = route_exports(files, login.route, route, gateway, hosts, placeholders)
+    if not is_nested:  # which sees no real keys, and so would leave them out of custody
+        write_route_script(files, login.route, route, gateway, exports)
+    return exports
 
 
 def _tidy(files: GatewayFiles) -> None:
@@ -87,22 +90,25 @@ def _tidy(files: GatewayFiles) -> None:
 
 
 def _without_gateway(files: GatewayFiles, login: Login, why: str) -> str:
-    """Keys are withheld, except from a command that has its verdict already."""
+    """Keys are withheld, except those of the service for which the command has its verdict."""
     command = _approved_command(files.home, login)
     if command and command.doubt == Doubt.LOOP:
         return f"echo {quote(_UNCOUNTED.format(why=why))} >&2; exit 1"
-    if command and not policies.load(files.home).gateway.key_custody:
-        return ""
-    return f"_spendgate_why={quote(why)}"
+    policy = policies.load(files.home)
+    spared = []
+    if command and not policy.gateway.key_custody:
+        profiles = key_variables(policy)
+        spared = [name for name in profiles if command.profile in ("", profiles[name])]
+    return f"_spendgate_why={quote(why)} _spendgate_spared={quote(' '.join(spared))}"
 
 
 def _approved_command(home: Home, login: Login) -> Call | None:
-    from spendgate_hook.gate.claims import just_approved
-    from spendgate_hook.hosts.claude.process import words_of
+    from spendgate_hook.gate.claims import approved_command
+    from spendgate_hook.hosts.claude.process import command_of
     from spendgate_hook.store.ledger import Ledger
 
     with suppress(*FAULTS), closing(Ledger(home.ledger)) as ledger:
-        return just_approved(ledger, login.session_id, " ".join(words_of(login.shell_pid)))
+        return approved_command(ledger, login.session_id, command_of(login.shell_pid))
     return None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,7 +14,7 @@ from spendgate.gateway.bodies import Body, Content
 from spendgate.gateway.clerk import Clerk
 from spendgate.gateway.edits import with_changes
 from spendgate.gateway.hold import Hold
-from spendgate.gateway.outgoing import Outgoing
+from spendgate.gateway.outgoing import CREDENTIAL_HEADERS, Outgoing
 from spendgate.gateway.quoting import quoted
 from spendgate.gateway.refusals import Refusal, not_sent
 from spendgate.gateway.upstream import Unreachable
@@ -27,12 +28,14 @@ from spendgate_hook.core.request import Request, Verdict
 from spendgate_hook.core.rules import WITHDRAWN, Rule, Ruling, denial
 from spendgate_hook.core.states import Cause
 from spendgate_hook.core.values import digest, parse, storable
+from spendgate_hook.gate.wording import not_approved
 from spendgate_hook.pricing.http import price_request
 
 if TYPE_CHECKING:
     from spendgate_hook.policy.schema import Policy
 
-_ACCOUNT_HEADERS = (b"authorization", b"x-api-key", b"x-goog-api-key", b"xi-api-key")
+# A retry has the same account, and the same idempotency key if it has one.
+_TELLING_HEADERS = (*CREDENTIAL_HEADERS, b"idempotency-key")
 
 
 class Purchase:
@@ -56,8 +59,8 @@ class Purchase:
         self._asked = self._for_the_gate()
 
     @asynccontextmanager
-    async def approval(self) -> AsyncIterator[None]:
-        """Enter once the request is approved. It counts as sent only if the block ends well."""
+    async def approval(self, client_is_there: asyncio.Event | None = None) -> AsyncIterator[None]:
+        """Enter once it is approved and wanted. It counts as sent only if the block ends well."""
         fields = self._content.fields
         charge = await quoted(self._charge, self.request, fields, self._policy)
         asked = self._asked
@@ -70,6 +73,11 @@ class Purchase:
             self._call = verdict.call
             if verdict.arguments is not asked.arguments:
                 self._apply_changes(asked.arguments, verdict)
+            if client_is_there and not client_is_there.is_set():
+                await client_is_there.wait()
+                if stop := await hold.second_thoughts():
+                    unsent = stop
+                    raise Refusal(not_approved(verdict.call.but(**vars(stop))).message or "")
             yield
             unsent = None
         except (GateError, Unreachable) as error:
@@ -112,6 +120,6 @@ def _is_dearer(amount: int | None, shown: int | None) -> bool:
 
 def _sameness(request: Outgoing, content: Content) -> str:
     """Return what a retry has in common with its first try, even from the next command."""
-    account = [header(request.headers, name) for name in _ACCOUNT_HEADERS]
-    head = (request.login.session_id, request.place, request.method, request.target, account)
+    telling = [header(request.headers, name) for name in _TELLING_HEADERS]
+    head = (request.login.session_id, request.place, request.method, request.target, telling)
     return digest([repr(head), content.fields])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import h11
 
 from spendgate.gateway.bodies import Body, read_reply_body
-from spendgate.gateway.outgoing import Outgoing
+from spendgate.gateway.outgoing import CREDENTIAL_HEADERS, Outgoing
 from spendgate.gateway.upstream import Place, Unreachable
 from spendgate_hook.core.charge import Charge, Doubt
 from spendgate_hook.core.record import Json
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from spendgate_hook.policy.schema import Policy
 
 _PATIENCE_S = 2  # it comes out of the client's own timeout, and the table's estimate will do
-_CREDENTIALS = (b"authorization", b"x-api-key", b"hf-api-key", b"hf-secret", b"user-agent")
+_SENT_ALONG = (*CREDENTIAL_HEADERS, b"user-agent")
 
 
 async def quoted(charge: Charge, request: Outgoing, fields: Json, policy: Policy) -> Charge:
@@ -40,7 +40,7 @@ async def quoted(charge: Charge, request: Outgoing, fields: Json, policy: Policy
 
 
 async def _ask(asking: QuoteRequest, request: Outgoing) -> object:
-    headers = [pair for pair in request.headers if pair[0].lower() in _CREDENTIALS]
+    headers = [pair for pair in request.headers if pair[0].lower() in _SENT_ALONG]
     headers += [(b"Host", asking.host.encode()), (b"Content-Type", b"application/json")]
     question = request._replace(
         place=Place(asking.host, 443),

@@ -14,6 +14,13 @@ _SYSTEM_BUNDLES = (
     "/etc/ssl/ca-bundle.pem",
     "/etc/ssl/cert.pem",
 )
+PIP_SETTINGS = [
+    os.path.expanduser(f"{folder}/pip.conf")
+    for folder in (
+        *("/etc", "/etc/xdg/pip", "~/.config/pip", "~/.pip"),
+        *("/Library/Application Support/pip", "~/Library/Application Support/pip"),
+    )
+]
 _CERTIFICATE = rb"(?s)-----BEGIN (?:TRUSTED )?CERTIFICATE-----.*?-----END [A-Z ]+-----"
 
 
@@ -29,12 +36,24 @@ def sources(variables: dict[str, str]) -> dict[str, list[str]]:
     found = {
         "SSL_CERT_FILE": (given("SSL_CERT_FILE") or usual) + given("SSL_CERT_DIR"),
         "CURL_CA_BUNDLE": given("CURL_CA_BUNDLE"),
-        "REQUESTS_CA_BUNDLE": of_requests + given("PIP_CERT"),  # which it overrides in pip
+        "REQUESTS_CA_BUNDLE": of_requests
+        + given("PIP_CERT")
+        + _pip_roots(given("PIP_CONFIG_FILE")),
         "NODE_EXTRA_CA_CERTS": given("NODE_EXTRA_CA_CERTS"),
     }
     if not found["CURL_CA_BUNDLE"]:  # curl then reads SSL_CERT_FILE
         del found["CURL_CA_BUNDLE"]
     return found
+
+
+def _pip_roots(own_settings: list[str]) -> list[str]:
+    """In pip, REQUESTS_CA_BUNDLE overrides the roots that its settings name."""
+    found = []
+    for path in (*PIP_SETTINGS, *own_settings):
+        with suppress(OSError, ValueError):
+            text = Path(path).read_text()
+            found += re.findall(r"(?m)^cert *[=:] *(.*\S)", text)
+    return list(map(os.path.expanduser, found))
 
 
 def every_source(variables: dict[str, str]) -> list[str]:

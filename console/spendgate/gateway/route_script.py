@@ -16,7 +16,7 @@ _LOCAL = ("localhost", "127.0.0.1", "::1")
 _REPLICATE = "api.replicate.com"  # whose Python SDK obeys no proxy, but takes a base URL
 
 
-def write_route_script(
+def route_exports(
     files: GatewayFiles,
     name: str,
     route: Route,
@@ -24,8 +24,7 @@ def write_route_script(
     hosts: list[str],
     placeholders: dict[str, str],
 ) -> str:
-    """Write it, with the files that it names, and return its text without the test of its date."""
-    path = f"{files.routes}/{name}.sh"
+    """Return the shell that sets a command's variables, and write the files that those name."""
     files.write(
         files.node_preload, files.text(_PRELOAD).replace("[/* hosts */]", json.dumps(hosts))
     )
@@ -36,6 +35,7 @@ def write_route_script(
         "no_proxy": exempt,
         "NODE_USE_ENV_PROXY": "1",
         **_bundles(files, route, gateway.authority),
+        "SYSTEM_WGETRC": _wget_settings(files, route, gateway.authority),
         **placeholders,
     }
     address = f"{LOOPBACK}:{gateway.port}"
@@ -50,10 +50,19 @@ def write_route_script(
     if _REPLICATE in hosts and _REPLICATE in own_base_url:
         base_url = f"http://{address}/{name}.$_spendgate_run/{gateway.token}/{_REPLICATE}"
         lines.append(f'export REPLICATE_BASE_URL="{base_url}"')
-    exports = "\n".join(lines)
+    return "\n".join(lines)
+
+
+def write_route_script(
+    files: GatewayFiles,
+    name: str,
+    route: Route,
+    gateway: Instance,
+    exports: str,
+) -> None:
+    path = f"{files.routes}/{name}.sh"
     tests = " &&\n".join([*_is_alive(gateway), *_is_current(files, route, path)])
     files.write(path, f"{tests} || return 1\n{exports}\n")
-    return exports
 
 
 def _exempt(route: Route, hosts: list[str]) -> list[str]:
@@ -65,10 +74,21 @@ def _exempt(route: Route, hosts: list[str]) -> list[str]:
 def _bundles(files: GatewayFiles, route: Route, authority: str) -> dict[str, str]:
     paths = {}
     for variable, sources in roots.sources(route.variables).items():
-        text = roots.bundle(sources) + authority
-        paths[variable] = f"{files.routes}/{digest(text)[:16]}.pem"
-        files.write(paths[variable], text)
+        paths[variable] = _kept(files, roots.bundle(sources) + authority, ".pem")
     return paths
+
+
+def _wget_settings(files: GatewayFiles, route: Route, authority: str) -> str:
+    """wget takes no roots from a variable. The system's own settings follow ours, and so win."""
+    system = files.text(route.variables.get("SYSTEM_WGETRC", "/etc/wgetrc"))
+    return _kept(files, f"ca_certificate = {_kept(files, authority, '.pem')}\n{system}", ".wgetrc")
+
+
+def _kept(files: GatewayFiles, text: str, ending: str) -> str:
+    """Name a file by its content, so that routes share it."""
+    path = f"{files.routes}/{digest(text)[:16]}{ending}"
+    files.write(path, text)
+    return path
 
 
 def _is_alive(gateway: Instance) -> list[str]:
@@ -84,6 +104,11 @@ def _is_alive(gateway: Instance) -> list[str]:
 
 def _is_current(files: GatewayFiles, route: Route, path: str) -> list[str]:
     home = files.home
-    made_from = [home.policy, files.certificate, *roots.every_source(route.variables)]
+    made_from = [
+        home.policy,
+        files.certificate,
+        *roots.every_source(route.variables),
+        *roots.PIP_SETTINGS,
+    ]
     tests = [f"[ ! {quote(source)} -nt {quote(path)} ]" for source in made_from]
     return [*tests, f"[ -e {quote(files.node_preload)} ]", f"[ ! -e {quote(files.off)} ]"]

@@ -55,3 +55,9 @@ def outdate_scripts(files: GatewayFiles) -> None:
     """Have the next command of each route prepare it anew."""
     for script in glob("*.sh", root_dir=files.routes):
         remove(f"{files.routes}/{script}")
+
+
+def forget_routes(files: GatewayFiles) -> None:
+    """A route may hold the password of the user's own proxy."""
+    for name in glob("*.json", root_dir=files.routes):
+        remove(f"{files.routes}/{name}")

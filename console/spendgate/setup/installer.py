@@ -1,7 +1,7 @@
 """Installing the gate in a settings file, and uninstalling it."""
 
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from spendgate.desk import policy_edit
 from spendgate.desk.files import rewrite
 from spendgate.desk.operator import refuse_agent
 from spendgate.gateway.instance import stop_all
+from spendgate.gateway.routes import forget_routes
 from spendgate.setup.entries import made_file, with_gate, without_gate
 from spendgate.setup.json_text import overwritten
 from spendgate.setup.settings_edit import open_settings, save_settings
@@ -29,11 +30,13 @@ from spendgate_hook.hosts.claude.settings_files import (
     settings_files,
     settings_path,
 )
-from spendgate_hook.hosts.claude.wiring import RECEIPT, our_entries
+from spendgate_hook.hosts.claude.wiring import RECEIPT, SESSION_START, our_entries
 from spendgate_hook.policy import cache as policies
 from spendgate_hook.policy.schema import Policy
 from spendgate_hook.pricing.servers import profile_behind, profile_of
 from spendgate_hook.store.gateway_files import GatewayFiles
+from spendgate_hook.store.ledger import Ledger
+from spendgate_hook.store.search import settings_ever_changed
 
 COMPANION = "companion_of"  # in a receipt: the project whose install also wrote this file
 
@@ -131,10 +134,19 @@ def uninstall(home: Home, scope: str) -> list[Done]:
 def _retire_gateway(home: Home) -> None:
     """Stop it, and keep open sessions from starting it again, unless other settings want it."""
     files = GatewayFiles(home)
-    if os.path.isdir(files.folder) and not has_gateway():
+    if os.path.isdir(files.folder) and not has_gateway() and not _is_wanted_elsewhere(home):
         with suppress(*FAULTS):  # in a home that cannot be written, it cannot start again either
             files.write(files.off, "")
+            forget_routes(files)
         stop_all(home)
+
+
+def _is_wanted_elsewhere(home: Home) -> bool:
+    """Look at the settings of other projects, which only the ledger knows of."""
+    with suppress(*FAULTS), closing(Ledger(home.ledger)) as ledger:
+        paths = settings_ever_changed(ledger)
+        return any(SESSION_START in our_entries(read_json_or_none(path)) for path in paths)
+    return False
 
 
 def _installed_path(scope: str) -> Path:

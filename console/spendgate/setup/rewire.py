@@ -5,7 +5,7 @@ from spendgate_hook.core.values import dig
 from spendgate_hook.home import MARKER, Home, read_json_or_none
 from spendgate_hook.hosts.claude.installation import Installation
 from spendgate_hook.hosts.claude.settings_files import settings_files
-from spendgate_hook.hosts.claude.wiring import RECEIPT, our_entries, wants_gateway
+from spendgate_hook.hosts.claude.wiring import RECEIPT, SESSION_START, our_entries
 
 
 def rewire(home: Home) -> None:
@@ -19,6 +19,9 @@ def rewire(home: Home) -> None:
             continue
         has_backstop = "PermissionRequest" in our_entries(settings)
         installation = Installation(
-            home=home, scope=scope, backstop=has_backstop, gateway=wants_gateway(settings)
+            home=home,
+            scope=scope,
+            backstop=has_backstop,
+            gateway=SESSION_START in our_entries(settings),
         )
         install(installation, path, companion_of=dig(settings, f"{RECEIPT}.{COMPANION}"))

@@ -77,10 +77,8 @@ def refusal(charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
     """Apply the rules that no approval can override."""
     if policy.error:
         return denial(Cause.ERROR, Rule.POLICY, f"The policy is broken. {policy.error}")
-    if usage.paused:
-        return denial(Cause.PAUSED, Rule.PAUSE)
-    if usage.loop_refused:
-        return denial(Cause.RULE, Rule.LOOP)
+    if ruling := stopped(usage):
+        return ruling
     if charge.uncountable:
         return denial(Cause.RULE, Rule.COUNT, charge.uncountable)
     if charge.missing:
@@ -91,6 +89,14 @@ def refusal(charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
     for name, limit in limits(policy, usage).items():
         if excess := _excess(name, limit, usage.used(name), charge):
             return denial(Cause.LIMIT, f"rule:{name}", excess).but(limit_hit=name)
+    return None
+
+
+def stopped(usage: Usage) -> Ruling | None:
+    if usage.paused:
+        return denial(Cause.PAUSED, Rule.PAUSE)
+    if usage.loop_refused:
+        return denial(Cause.RULE, Rule.LOOP)
     return None
 
 

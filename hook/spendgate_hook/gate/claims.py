@@ -8,97 +8,117 @@ from collections.abc import Callable
 
 from spendgate_hook.core.call import Call, charge_fields
 from spendgate_hook.core.charge import Charge, Doubt
-from spendgate_hook.core.clock import DAY_MS, MINUTE_MS, now_ms
+from spendgate_hook.core.clock import DAY_MS, now_ms
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.request import Request
+from spendgate_hook.core.rules import refusal
 from spendgate_hook.core.states import Step
 from spendgate_hook.gate.standing import usage_of
 from spendgate_hook.store.ledger import Ledger
 
-_STARTS_WITHIN_MS = 10 * MINUTE_MS  # of its approval, if the host asks its own user first
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spendgate_hook.policy.schema import Policy
+
 # What the ledger has masked, and what a shell may have filled in.
 _NOT_LITERAL = r"\[masked\]|\[\d+ bytes, sha256 \w+\]|\$\w+|\$\{[^}]*\}"
 
 
-def claim(
+def draw_on_command(
     ledger: Ledger,
     request: Request,
     charge: Charge,
-    shell_line: Callable[[], str],
+    policy: Policy,
+    running: Callable[[], list[str]],
 ) -> Call | None:
     """Return the approved command that covers a request, once it has been drawn on.
 
-    `shell_line` gives the command line of the shell that the request comes from. The caller holds
-    the transaction.
+    `running` gives the texts that the request's shell may be running. The caller holds the
+    transaction.
     """
     commands = _recent_commands(ledger, request.session_id)
     command = next((call for call in commands if call.loop == request.loop), None)
     if command is None and (unclaimed := [call for call in commands if call.loop is None]):
-        command = _run_by(shell_line(), unclaimed)
-    if command is None or not (drawn := _drawn(command, charge)):
+        command = _among(running(), unclaimed)
+    if command is None or not _is_as_shown(command, charge):
         return None
-    usage = usage_of(ledger, request.session_id, request.loop)
-    if usage.paused or usage.loop_refused:
+    units = (command.claimed_units or 0) + charge.units
+    drawn = _priced_late(command, charge) if command.unbounded else _within_card(command, charge)
+    if units > command.units or drawn is None:
         return None
-    return ledger.change(command, Step.CLAIMED, loop=request.loop, **drawn)
+    # The limits have met the card's count and dollars already, but not a price that is new.
+    unmet = charge.but(units=0, reserved=(command.unbounded and charge.reserved) or 0)
+    if refusal(unmet, policy, usage_of(ledger, request.session_id, request.loop)):
+        return None
+    return ledger.change(command, Step.CLAIMED, loop=request.loop, claimed_units=units, **drawn)
 
 
-def just_approved(ledger: Ledger, session_id: str, shell_line: str) -> Call | None:
-    """Return the approved command that a shell is about to run."""
-    since_ms = now_ms() - _STARTS_WITHIN_MS
-    commands = _recent_commands(ledger, session_id)
-    return _run_by(shell_line, [call for call in commands if call.decided_at_ms >= since_ms])
+def approved_command(ledger: Ledger, session_id: str, running: list[str]) -> Call | None:
+    """Return the last approval of just the command that a shell is running."""
+    return _among(running, _recent_commands(ledger, session_id))
 
 
 def _recent_commands(ledger: Ledger, session_id: str) -> list[Call]:
     return ledger.approved_commands(session_id, since_ms=now_ms() - DAY_MS)
 
 
-def _run_by(shell_line: str, commands: list[Call]) -> Call | None:
-    """Find the command that a shell runs. Hosts quote it, so only letters and digits count."""
-    running = _letters(shell_line)
-    pieces = {call.id: _literal_pieces(call) for call in commands}
-    found = [call for call in commands if _holds_in_order(running, pieces[call.id])]
-    return max(found, key=lambda call: len("".join(pieces[call.id])), default=None)
-
-
-def _literal_pieces(command: Call) -> list[str]:
-    text = json.loads(command.approved_arguments or command.arguments).get("command", "")
-    return list(filter(None, map(_letters, re.split(_NOT_LITERAL, str(text)))))
+def _among(running: list[str], commands: list[Call]) -> Call | None:
+    """Hosts quote a command, so only its letters and digits are compared."""
+    texts = list(map(_letters, running))
+    for command in commands:
+        text = json.loads(command.approved_arguments or command.arguments).get("command", "")
+        pieces = list(map(_letters, re.split(_NOT_LITERAL, str(text))))
+        if any(pieces) and any(_is_made_of(text, pieces) for text in texts):
+            return command
+    return None
 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text))
 
 
-def _holds_in_order(text: str, pieces: list[str]) -> bool:
-    for piece in pieces:
-        _, found, text = text.partition(piece)
+def _is_made_of(text: str, pieces: list[str]) -> bool:
+    """Say whether a text is these pieces in order, with anything between them."""
+    first, *others = pieces
+    if not others or not text.startswith(first):
+        return text == first and not others
+    rest = text.removeprefix(first)
+    for piece in filter(None, others[:-1]):
+        _, found, rest = rest.partition(piece)
         if not found:
             return False
-    return bool(pieces)
+    return rest.endswith(others[-1])
 
 
-def _drawn(command: Call, charge: Charge) -> Json | None:
-    """Return the command's fields after one more request, unless that is beyond its card."""
-    units = (command.claimed_units or 0) + charge.units
-    is_for_this_service = command.profile in ("", charge.profile)  # a user's command names none
-    if units > command.units or not is_for_this_service:
-        return None
-    if command.reserved is None:
-        return {"claimed_units": units, **_price_learnt(command, charge)}
+def _is_as_shown(command: Call, charge: Charge) -> bool:
+    if command.profile not in ("", charge.profile):  # a user's own command may name no service
+        return False
+    if command.model is None:
+        return True
+    # A command line may leave out the model's maker: kling-4 for kling/kling-4.
+    return f"/{charge.model}".lower().endswith(f"/{command.model}".lower())
+
+
+def _within_card(command: Call, charge: Charge) -> Json | None:
+    assert command.reserved is not None
     amount = charge.reserved
-    if amount is None:  # then the command's own cap or price is all that is known
+    if amount is None and command.reserved == command.estimate and command.cap is None:
+        return None  # an estimate bounds nothing, as a cap or the user's own price does
+    if amount is None:
         amount = command.reserved * charge.units // command.units
     amount += command.claimed_amount or 0
     if amount > command.reserved:
         return None
-    return {"claimed_units": units, "claimed_amount": amount}
+    return {"claimed_amount": amount}
 
 
-def _price_learnt(command: Call, charge: Charge) -> Json:
-    """A single command of unknown cost counts at the price of the request that it sent."""
-    if command.units > 1 or charge.reserved is None or command.doubt == Doubt.COUNT:
+def _priced_late(command: Call, charge: Charge) -> Json:
+    """A command of unknown cost counts at the prices of the requests that it sends."""
+    if charge.reserved is None:
         return {}
+    amount = (command.claimed_amount or 0) + charge.reserved
+    drawn: Json = {"claimed_amount": amount, "reserved": max(amount, command.reserved or 0)}
+    if command.units > 1:
+        return drawn | {"doubt": Doubt.COST}  # there may be more to come
     fields = charge_fields(charge)
-    return {name: fields[name] for name in ("model", "estimate", "reserved")} | {"doubt": None}
+    return drawn | {"model": fields["model"], "estimate": fields["estimate"], "doubt": None}

@@ -33,6 +33,7 @@ _FREE_WRITES = {
         *("v1*/cachedContents/**", "v1*/batches/*:cancel", "v1*/interactions/*/cancel"),
         *("v1*/decisions", "v1*/webhooks/**"),
     ),
+    "fal": ("storage/**", "tokens", "tokens/**", "v1/models/pricing/estimate"),
     "elevenlabs": (
         *("v1/pronunciation-dictionaries/**", "v1/voices/*/settings/edit", "v1/similar-voices"),
         *("v1/workspace/analytics/**", "v1/convai/conversations/*/stop"),
@@ -79,7 +80,7 @@ def _fits(segments: list[str], route: list[str]) -> bool:
 
 
 def runs_fal_models(endpoint: Endpoint, profile: str) -> bool:
-    return profile == "fal" and not endpoint.host.startswith("mcp.")
+    return profile == "fal" and not endpoint.host.endswith(".fal.ai")
 
 
 def _is_fal_poll(endpoint: Endpoint) -> bool:

@@ -41,15 +41,10 @@ def key_variables(policy: Policy) -> dict[str, str]:
     return variables
 
 
-def is_surely_free(endpoint: Endpoint, policy: Policy) -> bool:
-    """Say whether a request is free whatever its body holds."""
-    return is_free_route(endpoint, policy)
-
-
 def price_request(endpoint: Endpoint, fields: Json, policy: Policy) -> Charge | None:
     """Return None if the request is free."""
     profile = profile_at(endpoint.host, policy)
-    if profile is None or is_surely_free(endpoint, policy):
+    if profile is None or is_free_route(endpoint, policy):
         return None
     if _is_json_rpc(endpoint, profile, fields):
         if fields.get("method") != "tools/call":

@@ -23,7 +23,7 @@ class GatewayFiles:
     def session_script(self, session_id: str) -> str:
         return f"{self.sessions}/{file_name(session_id)}.sh"
 
-    def has_approvals(self, session_id: str) -> str:
+    def approval_mark(self, session_id: str) -> str:
         """Return the file that is there once one of a session's commands has been approved."""
         return f"{self.sessions}/{file_name(session_id)}.approved"
 

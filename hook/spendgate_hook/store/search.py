@@ -282,6 +282,12 @@ def notices(ledger: Ledger) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.seq)
 
 
+def settings_ever_changed(ledger: Ledger) -> set[str]:
+    """Return the files that spendgate was installed in, whether or not it still is."""
+    entries = ledger.entries_where("WHERE topic > 'settings:' AND topic < 'settings;'")
+    return {entry.body["file"] for entry in entries}
+
+
 def every_record(ledger: Ledger) -> Iterator[tuple[int | None, Entry]]:
     """Yield the whole history in order, each record with the number of its call, if it has one."""
     query = "SELECT call, seq, time, kind, body FROM records WHERE seq > ? ORDER BY seq LIMIT ?"

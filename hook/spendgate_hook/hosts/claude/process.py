@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 
 from spendgate_hook.home import read
+
+_MOST_STARTS = 100  # the set-up comes first, and is short
 
 
 def client_pid() -> int | None:
@@ -49,3 +52,20 @@ def flag_values(words: list[str], flag: str) -> list[str]:
         if is_open and word:
             values.append(word)
     return values
+
+
+def command_of(shell_pid: int) -> list[str]:
+    """Return the texts that a command's shell may be running: just one of them is the command.
+
+    Claude Code writes `SET-UP && eval 'COMMAND' && pwd -P >| FILE`, and either part may hold an
+    eval too. Without that ending, the command may be the line from any of its separators on.
+    """
+    line = " ".join(words_of(shell_pid))
+    start, is_known, _ = line.rpartition(" && pwd -P")
+    separator = r" && eval "
+    if is_known:
+        line = re.sub(r" \\?< /dev/null$", "", start)
+    else:
+        separator = r"^|eval |&& |[;\n]"
+    starts = [found.end() for found in re.finditer(separator, line)]
+    return [line[start:] for start in starts[:_MOST_STARTS]]

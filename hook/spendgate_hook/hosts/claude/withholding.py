@@ -13,9 +13,13 @@ BUILT_IN_KEYS = [
 
 def withholding(keys: list[str]) -> str:
     """A key is replaced rather than unset, or a program would take it from its .env file."""
-    is_there = 'eval "[ \\"\\${$_spendgate_key-}\\" ]" || [ -e .env ]'
-    withhold = f'export "$_spendgate_key={WITHHELD}" && _spendgate_withheld=1'
-    return f"for _spendgate_key in {' '.join(keys)}; do if {is_there}; then {withhold}; fi; done"
+    dotenv = "_spendgate_dotenv=; [ ! -f .env ] || _spendgate_dotenv=$(command -p cat .env || :)"
+    is_set = 'eval "[ \\"\\${$_spendgate_key-}\\" ]"'
+    is_in_dotenv = '[ "${_spendgate_dotenv#*"$_spendgate_key"}" != "$_spendgate_dotenv" ]'
+    spare = 'case " ${_spendgate_spared-} " in *" $_spendgate_key "*) continue;; esac'
+    withhold = f'export "$_spendgate_key={WITHHELD}"; _spendgate_withheld=1'
+    each = f"{spare}; if {is_set} || {is_in_dotenv}; then {withhold}; fi"
+    return f"{dotenv}; for _spendgate_key in {' '.join(keys)}; do {each}; done"
 
 
 def withholding_aloud(keys: list[str], why: str) -> str:
