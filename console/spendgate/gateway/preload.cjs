@@ -40,9 +40,18 @@ function tunnel(host, port) {
 const tls = require("tls");
 const connect = tls.connect;
 
+// Its forms are (options, callback) and (port, host, options, callback), which http2 uses.
+function optionsOf(given) {
+  const [port, host] = given;
+  if (typeof port === "object") return port ?? {};
+  const more = given.find((value) => typeof value === "object");
+  return { port, ...(typeof host === "string" && { host }), ...more };
+}
+
 tls.connect = function (...given) {
-  const [options, ...rest] = given;
-  const host = String(options?.host ?? options?.hostname).toLowerCase();
+  const options = optionsOf(given);
+  const rest = given.filter((value) => typeof value === "function");
+  const host = String(options.host ?? options.hostname).toLowerCase().replace(/\.$/, "");
   if (!proxyUrl || !PAID_HOSTS.has(host) || options.socket) return connect.apply(this, given);
 
   const { socket, stream } = tunnel(host, options.port || 443);
