@@ -22,6 +22,7 @@ from support.world import until
 
 HERE = Path(__file__).parent
 ORDINARY_HOSTS = ("code.test", "packages.test", "api.acme.test", "api.fal.ai", "cdn.test")
+ORDINARY_HOSTS += ("rest.fal.ai", "v3.fal.media")  # where fal's SDKs upload
 OWN_PROXY = "http://me:p%40ss@127.0.0.1:3128"  # the stand-in is a company's proxy too
 
 
