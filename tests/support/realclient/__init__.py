@@ -38,8 +38,9 @@ def _lines(path):
 class Client:
     """Claude Code in a World. Every tool is allowed in advance, so only the gate can refuse."""
 
-    def __init__(self, world, servers=("sume",)):
+    def __init__(self, world, servers=("sume",), network=None):
         self.world, self.servers, self.process = world, servers, None
+        self.network = network
         self.also_allowed = []
         self.received, self.told = world.root / "received.jsonl", world.root / "told.jsonl"
         self.server = server = {
@@ -53,7 +54,8 @@ class Client:
             "hasCompletedOnboarding": True,
         }
         (world.config / ".claude.json").write_text(json.dumps(state))
-        (world.root / "tmp").mkdir(exist_ok=True)
+        self.tmp = world.root / "tmp"
+        self.tmp.mkdir(exist_ok=True)
 
     def server_at(self, url):
         """Define the stand-in as a bridge to a URL would be defined. Nothing contacts the URL."""
@@ -61,10 +63,11 @@ class Client:
 
     def command(self, plays, *flags):
         """`plays` maps a word in a prompt, after "play:", to the tool calls of each turn."""
-        world, tmp = self.world, self.world.root / "tmp"
+        world, tmp = self.world, self.tmp
         (world.root / "plays.json").write_text(json.dumps(plays))
         env = {
             **world.env,
+            **(self.network.trust if self.network else {}),
             **dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"), tmp),
             "TERM": "xterm-256color",
             "ANTHROPIC_API_KEY": KEY,
@@ -73,10 +76,14 @@ class Client:
         }
         allowed = ["Bash", "Read", "Edit", "Write", "Skill", "PowerShell"]
         allowed += [f"mcp__{name}" for name in (*self.servers, *self.also_allowed)]
+        if self.network:
+            entering, place = self.network.entering(world.project), self.network.folder
+        else:
+            entering, place = isolation(), "new" if isolation() else "here"
         return [
-            *isolation(),
+            *entering,
             *("env", "-i", *(f"{name}={value}" for name, value in env.items())),
-            *(sys.executable, "-I", f"{HERE}/model.py", str(world.root), str(len(isolation()))),
+            *(sys.executable, "-I", f"{HERE}/model.py", str(world.root), str(place)),
             *(str(claude_binary()), *flags, f"--allowedTools={','.join(allowed)}"),
         ]
 

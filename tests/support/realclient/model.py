@@ -1,4 +1,7 @@
-"""A scripted model: `model.py FOLDER ISOLATED COMMAND...` serves it while COMMAND runs."""
+"""A scripted model: `model.py FOLDER PLACE COMMAND...` serves it while COMMAND runs.
+
+PLACE is "here", "new" for a new network namespace, or the folder of the Network that it is in.
+"""
 
 import fcntl
 import json
@@ -6,6 +9,7 @@ import os
 import re
 import signal
 import socket
+import ssl
 import struct
 import subprocess
 import sys
@@ -14,7 +18,7 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-FOLDER = Path(sys.argv[1])
+FOLDER, PLACE = Path(sys.argv[1]), sys.argv[2]
 
 
 def blocks_of(message):
@@ -89,12 +93,18 @@ class Model(BaseHTTPRequestHandler):
         pass
 
 
-if sys.argv[2] != "0":  # a new network namespace starts with its loopback down
+if PLACE == "new":  # a new network namespace starts with its loopback down
     SIOCSIFFLAGS, IFF_UP = 0x8914, 1
     fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sh", b"lo", IFF_UP).ljust(40, b"\0"))
 server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
+origin = "http://127.0.0.1"
+if PLACE not in ("here", "new"):  # HTTPS to a named host, so that a proxy variable would apply
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(Path(PLACE) / "server.pem")
+    server.socket = context.wrap_socket(server.socket, True, do_handshake_on_connect=False)
+    origin = "https://api.acme.test"
 threading.Thread(target=server.serve_forever, daemon=True).start()
-url = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{server.server_port}"}
+url = {"ANTHROPIC_BASE_URL": f"{origin}:{server.server_port}"}
 client = subprocess.Popen(sys.argv[3:], env=os.environ | url)
 signal.signal(signal.SIGTERM, lambda *_: client.terminate())
 signal.signal(signal.SIGUSR1, lambda *_: client.kill())
