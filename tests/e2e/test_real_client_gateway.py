@@ -99,15 +99,28 @@ def test_a_loop_that_the_agent_writes_spends_exactly_what_is_approved(world, net
     world.ok("verify")
 
 
-def test_a_curl_that_the_hook_approved_is_one_card_and_one_charge(world, network, client):
-    asked = {"model": "gpt-image-2", "prompt": "a cat", "quality": "low"}
-    line = curl("https://api.sume.com/v1/image-router/generate", asked)
-    client.start(run(f'{line} -H "Authorization: Bearer $SUME_API_KEY"'))
-    world.ok("approve", next_card(world)["id"])
-    (told,) = client.finish()
-    assert " 200" in told
-    assert bodies(network) == [asked]
-    assert [(call["tool"], call["outcome"]) for call in world.json("log")] == [("Bash", "approved")]
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_a_curl_that_the_hook_approved_is_one_card_and_one_charge(world, network, client, shell):
+    if not (path := shutil.which(shell, path="/usr/bin:/bin")):
+        pytest.skip(f"no {shell}")
+    world.env["SHELL"] = path
+    url = "https://api.sume.com/v1/image-router/generate"
+    asked = {"model": "gpt-image-2", "prompt": "it's a café!", "quality": "low"}
+    line = curl(url, asked)
+    spellings = [
+        f'{line} -H "Authorization: Bearer $SUME_API_KEY"',
+        f"{line} \\\n  -H 'Authorization: Bearer {KEY}' | tail -c 99 | cat",
+        f"cd . && {line} 2>&1  # the first try",
+        f"curl -sw ' %{{http_code}}' {url} -d @- <<'END'\n{json.dumps(asked)}\nEND",
+    ]
+    client.start(*map(run, spellings))
+    for _ in spellings:
+        card = next_card(world)
+        assert card["tool"] == "Bash"
+        world.ok("approve", card["id"])
+    assert [" 200" in told for told in client.finish()] == [True] * len(spellings)
+    assert bodies(network) == [asked] * len(spellings)
+    assert len(world.json("log")) == len(spellings)
 
 
 def test_a_background_command_is_held(world, network, client):

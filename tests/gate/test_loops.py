@@ -116,14 +116,15 @@ def test_each_request_meets_the_limits_again_and_no_budget_is_raised(office, scr
     assert office.gate.raises() == {}
 
 
-@pytest.mark.parametrize(("may_raise_to", "raised"), [(0, None), (28, 28), (99, 31)])
+@pytest.mark.parametrize(("may_raise_to", "raised"), [(0, None), (28, 28), (99, 32)])
 def test_session_calls_rises_no_further_than_needed_or_agreed(office, script, may_raise_to, raised):
     office.approved(costing(0.1))
     calls = script.burst(2)
     allowed = allow_loop(office.desk, calls[0], Allowance(30, usd(9)), may_raise_to)
     assert session_calls(office) == allowed.raised_to == raised
-    approved = [call for call in script.burst(30) if call.outcome == "approved"]
-    assert len(approved) == (raised or 25) - 3
+    outcomes = [call.outcome for call in script.burst(30)]
+    assert outcomes.count("approved") == min(raised or 25, 31) - 3
+    assert outcomes.count("waiting") == (raised == 32)
 
 
 def test_approving_all_that_wait_raises_nothing(office, script):

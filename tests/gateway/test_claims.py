@@ -85,9 +85,7 @@ def test_an_estimate_covers_no_request_of_unknown_price(world, network, session)
     assert bodies(network) == [CHEAP]
 
 
-def test_a_command_of_unknown_cost_meets_the_limits_once_its_prices_are_known(
-    world, network, session
-):
+def test_a_command_of_unknown_cost_meets_the_limits_with_its_prices(world, network, session):
     (world.project / "body.json").write_text(json.dumps(DEAR))
     line = f"for i in 1 2 3; do curl -d @body.json {SUME}; done"
     world.approved(bash(line))
@@ -96,6 +94,14 @@ def test_a_command_of_unknown_cost_meets_the_limits_once_its_prices_are_known(
     assert bodies(network) == [DEAR] * 2
     assert world.json("log")[0]["reserved_usd"] == 1.688
     world.ok("verify")
+
+
+def test_a_card_of_unknown_cost_pays_for_no_other_model(world, network, session):
+    (world.project / "other").write_text(curl("https://fal.run/fal-ai/veo3", {"duration": "8s"}))
+    line = "true || curl https://fal.run/fal-ai/esrgan -d @body.json; sh other"
+    approve_alone(world, line)
+    assert session.run(line).endswith(" 402")
+    assert network.posts() == []
 
 
 def test_a_pause_stops_an_approved_command_too(world, network, session):

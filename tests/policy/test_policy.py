@@ -169,3 +169,16 @@ def test_a_newly_gated_server_is_blocked_if_the_hook_then_cannot_start(world, wo
     world.run(*words.split())
     broken = world.command().replace(str(world.bin), "/gone")
     assert world.send(event("mcp__acme__render", {}), command=broken).decision == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('[prices."dall-e-3"]\nprice_usd = 0.04', "give one of usd_per_image"),
+        ('[prices]\n"dall-e-3" = 0.04', r'write \[prices."dall-e-3"\]'),
+        ('[prices."fal-ai/kling-video/*"]\nusd_per_second = 0.1', "has a wildcard"),
+    ],
+)
+def test_a_slip_in_a_price_says_how_to_write_it(text, words):
+    with pytest.raises(GateError, match=words):
+        compile_policy(text.encode(), "policy.toml")

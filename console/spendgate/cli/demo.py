@@ -58,7 +58,11 @@ class Agent:
         self.hooks = hooks(Installation(home=home, scope="user", backstop=False))
         self.stopping = stopping
         self.folder = Path(home.path)
-        self.env = {"PATH": os.defpath, **{k: v for k, v in os.environ.items() if k == "TZ"}}
+        self.env = {
+            "PATH": os.defpath,
+            "HOME": str(Path.home()),
+            **{k: v for k, v in os.environ.items() if k == "TZ"},
+        }
 
     def rest(self, seconds: float) -> None:
         if self.stopping.wait(seconds):

@@ -34,7 +34,7 @@ class Allowance(NamedTuple):
 class Obstacles(NamedTuple):
     """The limits that would stop a loop before its grant runs out."""
 
-    calls_needed: int | None  # the least session_calls that would not
+    calls_needed: int | None  # the least session_calls that lets the request after them wait
     budgets: dict[str, int]  # what is left of each for the requests still to come
 
 
@@ -146,4 +146,4 @@ def obstacles(left: Grant, policy: Policy, usage: Usage) -> Obstacles:
     calls_needed = usage.session.calls + left.calls_left
     if calls_needed <= in_force["session_calls"]:
         return Obstacles(None, budgets)
-    return Obstacles(calls_needed, budgets)
+    return Obstacles(calls_needed + 1, budgets)

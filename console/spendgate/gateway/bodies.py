@@ -18,6 +18,7 @@ from spendgate_hook.hosts.claude.event import MAX_DEPTH
 MAX_BYTES = 4 * 2**30  # ElevenLabs takes recordings of 3 GB
 MAX_READ_BYTES = 128 * 2**20  # of JSON, which is read in memory; Gemini takes 100 MB
 _IN_MEMORY_BYTES = 2**20  # past this a body moves to a file that has no name
+_DIGITS = 16  # of a digest; a whole one would be masked as a secret
 _GZIP = 31  # zlib's name for that wrapping
 
 
@@ -94,7 +95,7 @@ def _size_and_digest(chunks: Iterator[bytes]) -> str:
     for chunk in chunks:
         size += len(chunk)
         digest.update(chunk)
-    return f"{size} bytes, sha256 {digest.hexdigest()}"
+    return f"{size} bytes, sha256 {digest.hexdigest()[:_DIGITS]}"
 
 
 def _multipart(body: Body, content_type: bytes) -> Json:

@@ -42,13 +42,13 @@ def route_exports(
     preload = quote(f"--require {json.dumps(files.node_preload, ensure_ascii=False)}")
     lines = [
         *(f"export {variable}={quote(value)}" for variable, value in fixed.items()),
-        f'export HTTPS_PROXY="http://{name}.$_spendgate_run:{gateway.token}@{address}"',
+        f'export HTTPS_PROXY="http://{name}.${{_spendgate_run}}:{gateway.token}@{address}"',
         'export https_proxy="$HTTPS_PROXY"',
         f'export NODE_OPTIONS={preload}"${{NODE_OPTIONS:+ $NODE_OPTIONS}}"',
     ]
     own_base_url = route.variables.get("REPLICATE_BASE_URL", _REPLICATE)
     if _REPLICATE in hosts and _REPLICATE in own_base_url:
-        base_url = f"http://{address}/{name}.$_spendgate_run/{gateway.token}/{_REPLICATE}"
+        base_url = f"http://{address}/{name}.${{_spendgate_run}}/{gateway.token}/{_REPLICATE}"
         lines.append(f'export REPLICATE_BASE_URL="{base_url}"')
     return "\n".join(lines)
 

@@ -21,7 +21,7 @@ from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.event import PROBE_PASSED
 from spendgate_hook.hosts.claude.session import IN_SANDBOX, SANDBOX_VARIABLE
 from spendgate_hook.hosts.claude.settings_files import has_gateway, is_sandboxed
-from spendgate_hook.pricing.http import paid_hosts
+from spendgate_hook.pricing.http import key_variables, paid_hosts
 from spendgate_hook.store.gateway_files import GatewayFiles
 
 if TYPE_CHECKING:
@@ -54,7 +54,8 @@ def check_gateway(home: Home, policy: Policy) -> Iterator[Finding]:
     covered = plural(len(hosts), "paid host")
     yield Finding("ok", f"The gateway refused a test request, as it should. It covers {covered}.")
     if policy.gateway.key_custody:
-        yield Finding("note", "Key custody is on: commands see only placeholders.")
+        kept = ", ".join(name for name in key_variables(policy) if os.environ.get(name))
+        yield Finding("note", f"Key custody is on. Here it would keep: {kept or 'no key'}.")
     if why := files.text(files.trouble):
         fix = "If the cause is in Claude Code's environment, correct it there."
         yield Finding("warn", f"The gateway was off for the last command that tried it. {why}", fix)

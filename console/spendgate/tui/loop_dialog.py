@@ -157,7 +157,7 @@ class LoopDialog(Dialog):
             limit = self._card.limits["session_calls"]
             warnings.append(
                 f"Also raises session_calls from {limit:,} to {in_the_way.calls_needed:,} "
-                "for this session, since it would stop the loop sooner."
+                "for this session, so that the loop gets them and can then ask again."
             )
         if in_the_way.budgets:
             warnings.append(describe.budgets_in_the_way(in_the_way.budgets))

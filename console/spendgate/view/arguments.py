@@ -7,13 +7,15 @@ from itertools import chain, islice
 
 from spendgate.view.text import Row, flow, labelled, marked
 from spendgate_hook.core.record import Json
+from spendgate_hook.core.values import dig
 
 _SETTINGS = ("model", "duration", "resolution", "quality", "aspect_ratio", "num_images")
-_TEXTS = ("prompt", "transcript", "script", "text", "command")
+_TEXTS = ("prompt", "transcript", "script", "text", "promptText", "command")
 _WRAPPERS = ("payload", "input", "params")
 _INDENT = 17  # fits idempotency_key
 _NARROW = 70  # below this width, a prompt gives up that indent for one that fits its own name
 _NARROW_INDENT = 9
+_MOST_PARTS = 20  # Gemini takes up to 14 pictures beside a prompt
 _GIST = 400  # characters, more than any row shows
 _MOST_COMPARED = 2000  # values of a call, so that a huge one cannot stall the console
 _LONGEST_CHANGE = 36  # half a row; a longer change is only said to differ
@@ -23,12 +25,26 @@ Path = tuple[str | int, ...]
 
 def _leading(arguments: Json, names: tuple[str, ...]) -> dict[Path, object]:
     tables: dict[Path, object] = {(): arguments} | {(w,): arguments.get(w) for w in _WRAPPERS}
+    tables |= _googles_tables(arguments)
     return {
         (*path, name): table[name]
         for name in names
         for path, table in tables.items()
         if isinstance(table, dict) and name in table and not isinstance(table[name], dict | list)
     }
+
+
+def _googles_tables(arguments: Json) -> dict[Path, object]:
+    """Veo and Imagen have the prompt in `instances`, and Gemini in the parts of its last turn."""
+    tables: dict[Path, object] = {}
+    instances, turns = arguments.get("instances"), arguments.get("contents")
+    if isinstance(instances, list) and instances:
+        tables["instances", 0] = instances[0]
+    parts = dig(turns[-1], "parts") if isinstance(turns, list) and turns else None
+    if isinstance(parts, list):
+        for at, part in enumerate(parts[:_MOST_PARTS]):
+            tables["contents", len(arguments["contents"]) - 1, "parts", at] = part
+    return tables
 
 
 def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, object]]:

@@ -9,7 +9,7 @@ from spendgate.desk.loop_plan import loop_of
 from spendgate.view import describe, exports
 from spendgate.view.arguments import differences, in_brief, without_texts
 from spendgate.view.loop_story import LoopStory, story_of
-from spendgate.view.text import Row, Span, plural, span_of_time
+from spendgate.view.text import Row, Span, span_of_time
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.clock import now_ms
@@ -54,7 +54,7 @@ class Card:
     @cached_property
     def changes(self) -> list[str]:
         """What differs from this session's last call of the tool."""
-        if self.previous is None:
+        if self.previous is None or (self.loop and self.previous.tool != self.call.tool):
             return []
         server = self.policy.servers.get(self.call.profile)
         before, after = describe.final_arguments(self.previous), json.loads(self.call.arguments)
@@ -112,8 +112,9 @@ class Card:
     def _doubts(self) -> Iterator[str]:
         call, server = self.call, self.policy.servers.get(self.call.profile)
         if call.doubt == Doubt.LOOP:
+            runs = f"{call.units:,} runs" if call.units > 1 else "run"
             yield (
-                f"Approves only the first {plural(call.units, 'run')} of this loop, whose length "
+                f"Approves only the first {runs} of this loop, whose length "
                 "cannot be read. Each further request waits for its own verdict."
             )
         if not self.is_plain:

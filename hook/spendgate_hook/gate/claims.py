@@ -63,18 +63,18 @@ def _recent_commands(ledger: Ledger, session_id: str) -> list[Call]:
 
 
 def _among(running: list[str], commands: list[Call]) -> Call | None:
-    """Hosts quote a command, so only its letters and digits are compared."""
-    texts = list(map(_letters, running))
+    """Hosts quote a command, and may redirect its input, so neither is compared."""
+    texts = list(map(_bare, running))
     for command in commands:
         text = json.loads(command.approved_arguments or command.arguments).get("command", "")
-        pieces = list(map(_letters, re.split(_NOT_LITERAL, str(text))))
+        pieces = list(map(_bare, re.split(_NOT_LITERAL, str(text))))
         if any(pieces) and any(_is_made_of(text, pieces) for text in texts):
             return command
     return None
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+def _bare(text: str) -> str:
+    return re.sub(r"""[\s'"\\]""", "", text).replace("</dev/null", "")
 
 
 def _is_made_of(text: str, pieces: list[str]) -> bool:

@@ -39,6 +39,8 @@ def compile_policy(source: bytes, path: str) -> Policy:
             raise GateError(f'{path}: prices."{model}" needs just one of {rates}.')
     if both := set(written.get("profiles", [])) & set(written.get("profiles_off", [])):
         raise GateError(f"{path}: {min(both)} is in both profiles and profiles_off.")
+    if vague := [model for model in written.get("prices", {}) if "*" in model]:
+        raise GateError(f"{path}: prices.{vague[0]} has a wildcard. Name each model in full.")
     policy = _with_profiles(written)
     if policy.auto_approve.tools and not policy.auto_approve.max_usd:
         raise GateError(f"{path}: auto_approve.tools needs auto_approve.max_usd above 0.")
@@ -97,11 +99,15 @@ def _describe(error: ErrorDetails) -> str:
         *table, name = map(str, error["loc"])
         if table[:1] == ["prices"] and isinstance(error["input"], dict):
             return f'Put a name with a dot in quotes: [prices."{table[1]}.{name}"].'
+        if table[:1] == ["prices"]:
+            return f"Unknown key {key}; give one of {', '.join(Price.model_fields)}."
         # A right key in the wrong table is the commonest slip, so look in every table.
         places = {**_keys(PolicyFile, [], table), **_siblings(table)}
         return f"Unknown key {key}; the nearest valid one is {places[nearest(name, list(places))]}."
     given = json.dumps(error["input"], default=str)
     text = f"{key} = {given}: {error['msg'][0].lower()}{error['msg'][1:]}"
+    if error["type"] == "model_type" and len(error["loc"]) == 2 and key.startswith("prices."):
+        text = f'{key} = {given}: write [prices."{error["loc"][1]}"], and a rate below that'
     if error["type"] == "string_pattern_mismatch":
         text = f"{key} = {given}: should be a name, without wildcards"
     if error["type"] == "value_error":

@@ -68,12 +68,16 @@ def api_charge(command: Command, policy: Policy) -> Charge | None:
 
 
 def _with_estimate(charge: Charge, to: _Endpoint, fields: Json | None, policy: Policy) -> Charge:
-    if fields is None:
-        return charge
     from spendgate_hook.pricing.endpoints import Endpoint
-    from spendgate_hook.pricing.request_models import request_estimate, request_model
+    from spendgate_hook.pricing.request_models import (
+        model_in_address,
+        request_estimate,
+        request_model,
+    )
 
     endpoint = Endpoint(method="POST", host=to.host, path=to.path)
+    if fields is None:  # the address may still name the model
+        return charge.but(model=model_in_address(endpoint, to.profile))
     estimate = request_estimate(endpoint, to.profile, fields, policy)
     model = request_model(endpoint, to.profile, fields)
     return charge.but(model=model, estimate=estimate, reserved=estimate)

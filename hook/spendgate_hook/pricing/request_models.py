@@ -41,6 +41,12 @@ def request_model(endpoint: Endpoint, profile: str, fields: Json) -> str | None:
     return next((model for route, model in defaults.items() if fits(segments, (route,))), None)
 
 
+def model_in_address(endpoint: Endpoint, profile: str) -> str | None:
+    """Return the model where no body could name another."""
+    model = request_model(endpoint, profile, {})
+    return model if model and model in endpoint.path else None
+
+
 def _replicate_model(segments: list[str], fields: Json) -> str | None:
     if fits(segments, ("v1/models/*/*/predictions",)):
         return "/".join(segments[2:4])

@@ -64,7 +64,7 @@ def command_of(shell_pid: int) -> list[str]:
     start, is_known, _ = line.rpartition(" && pwd -P")
     separator = r" && eval "
     if is_known:
-        line = re.sub(r" \\?< /dev/null$", "", start)
+        line = start
     else:
         separator = r"^|eval |&& |[;\n]"
     starts = [found.end() for found in re.finditer(separator, line)]
