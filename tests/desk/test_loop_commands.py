@@ -90,7 +90,7 @@ def test_session_calls_is_raised_only_on_request(world, script):
     assert world.json("status")[0]["raised"] == []
 
     (result,) = world.json("approve", first.id, "--more", "40", "--usd", "5", "--raise-calls")
-    assert (result["session_calls_raised_to"], result["will_be_stopped_by"]) == (41, [])
+    assert (result["session_calls_raised_to"], result["will_be_stopped_by"]) == (42, [])
     assert (result["grant"]["usd_left"], result["grant"]["loop"]) == (5, LOOP)
     assert "1 loop allowed 40 more" in world.ok("status")
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from support.network import OWN_PROXY
-from support.world import until
 
 PIP = "python -m pip --disable-pip-version-check --no-cache-dir --retries 0 install --target got"
 PIP += " --index-url https://packages.test/simple tiny"
@@ -143,13 +142,13 @@ def test_wget_downloads(world, network, session, work):
     assert (world.project / "notes.txt").read_text() == "hello"
 
 
-def test_wget_downloads_from_a_paid_host_or_the_console_says_why_not(world, network, session):
-    """Built on GnuTLS, it ignores SSL_CERT_FILE, and rejects a certificate after the handshake."""
+def test_wget_downloads_from_a_paid_host(world, network, session):
+    """Built on GnuTLS, it ignores SSL_CERT_FILE."""
     needs(session, "wget")
     (world.user / ".wgetrc").write_text(f"ca_certificate = {network.roots}\n")
     said = session.run("wget -O- https://generativelanguage.googleapis.com/v1/files/a:download")
-    if "answered" not in said:
-        until(lambda: "the gateway's certificate" in world.ok("log", "--events"), 10)
+    assert "answered" in said
+    assert "answered" in session.run("wget -O- https://code.test/")
 
 
 @pytest.mark.parametrize("letter", "abcdef")

@@ -1,7 +1,6 @@
 """Whatever is not a paid host's is tunnelled untouched, the way that it went before."""
 
 import json
-import shutil
 
 import pytest
 import trustme
@@ -122,8 +121,3 @@ def test_the_users_own_browser_needs_no_password_for_ordinary_hosts(network, ses
         other_user = f"setpriv --reuid 65534 {curl(PAGE, None, '-k', *browser)}"
         assert "407" in session.run(f"cd /; env -u SSL_CERT_FILE {other_user}")
     assert len(network.received()) == 1
-
-
-@pytest.mark.skipif(not shutil.which("wget", path="/usr/bin:/bin"), reason="no wget")
-def test_wget_trusts_the_gateway(session):
-    assert "answered" in session.run("wget -qO- https://api.openai.com/v1/models")

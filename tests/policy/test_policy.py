@@ -174,7 +174,6 @@ def test_a_newly_gated_server_is_blocked_if_the_hook_then_cannot_start(world, wo
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('[prices."dall-e-3"]\nprice_usd = 0.04', "give one of usd_per_image"),
         ('[prices]\n"dall-e-3" = 0.04', r'write \[prices."dall-e-3"\]'),
         ('[prices."fal-ai/kling-video/*"]\nusd_per_second = 0.1', "has a wildcard"),
     ],

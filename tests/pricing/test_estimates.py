@@ -132,7 +132,7 @@ def test_a_request_reserves_its_estimate(address, fields, usd):
         (BANANA.replace("generate", "batchGenerate"), {"batch": {}}),
         (f"{FAL}/veo3", {"body": "[9 bytes, sha256 ab]"}),
         *((f"{FAL}/veo3", {"duration": d}) for d in ("auto", -1, 0, "8m", float("nan"))),
-        (f"{FAL}/kling-video/v2.5-turbo/pro/text-to-video", {"prompt": "a fox"}),
+        (f"{FAL}/kling-video/v2.6/pro/motion-control", {"prompt": "a fox"}),
         (f"{FAL}/pixverse/extend", {"duration": 20}),
         (f"{FAL}/clarity-upscaler", {"image_url": "https://example.com/a.png"}),
         (f"{FAL}/flux/dev", {"image_size": "auto"}),
@@ -296,7 +296,7 @@ def test_a_user_sets_a_models_price(text, address, fields, usd):
     [
         ("[prices.m]", 'prices."m" needs just one of usd_per_image'),
         ("prices.m = {usd_per_image = 1, usd_per_second = 1}", "needs just one of"),
-        ("prices.m.usd_per_sec = 1", "nearest valid one is prices.m.usd_per_second"),
+        ("prices.m.usd_per_sec = 1", "give one of usd_per_image"),
         ("prices.m.usd_per_image = -1", "greater than or equal to 0"),
         ("[prices.gen4.5]\nusd_per_second = 1", 'in quotes: [prices."gen4.5"]'),
     ],

@@ -48,16 +48,28 @@ def sources(variables: dict[str, str]) -> dict[str, list[str]]:
 
 def _pip_roots(own_settings: list[str]) -> list[str]:
     """In pip, REQUESTS_CA_BUNDLE overrides the roots that its settings name."""
+    return _named_in([*PIP_SETTINGS, *own_settings], "cert")
+
+
+def wget_settings(variables: dict[str, str]) -> str:
+    return variables.get("WGETRC") or os.path.expanduser("~/.wgetrc")
+
+
+def of_wget(variables: dict[str, str]) -> list[str]:
+    return _named_in(["/etc/wgetrc", wget_settings(variables)], "ca[_-]?certificate")
+
+
+def _named_in(settings: list[str], key: str) -> list[str]:
     found = []
-    for path in (*PIP_SETTINGS, *own_settings):
+    for path in settings:
         with suppress(OSError, ValueError):
-            text = Path(path).read_text()
-            found += re.findall(r"(?m)^cert *[=:] *(.*\S)", text)
+            found += re.findall(rf"(?m)^ *{key} *[=:] *(.*\S)", Path(path).read_text())
     return list(map(os.path.expanduser, found))
 
 
 def every_source(variables: dict[str, str]) -> list[str]:
-    return list(dict.fromkeys(path for paths in sources(variables).values() for path in paths))
+    groups = [*sources(variables).values(), of_wget(variables)]
+    return list(dict.fromkeys(path for paths in groups for path in paths))
 
 
 def bundle(paths: Iterable[str]) -> str:

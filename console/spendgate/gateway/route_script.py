@@ -35,7 +35,7 @@ def route_exports(
         "no_proxy": exempt,
         "NODE_USE_ENV_PROXY": "1",
         **_bundles(files, route, gateway.authority),
-        "SYSTEM_WGETRC": _wget_settings(files, route, gateway.authority),
+        "WGETRC": _wget_settings(files, route, gateway.authority),
         **placeholders,
     }
     address = f"{LOOPBACK}:{gateway.port}"
@@ -79,9 +79,10 @@ def _bundles(files: GatewayFiles, route: Route, authority: str) -> dict[str, str
 
 
 def _wget_settings(files: GatewayFiles, route: Route, authority: str) -> str:
-    """wget takes no roots from a variable. The system's own settings follow ours, and so win."""
-    system = files.text(route.variables.get("SYSTEM_WGETRC", "/etc/wgetrc"))
-    return _kept(files, f"ca_certificate = {_kept(files, authority, '.pem')}\n{system}", ".wgetrc")
+    """wget takes no roots from a variable, so it gets the user's settings with one line more."""
+    own = files.text(roots.wget_settings(route.variables))
+    trusted = _kept(files, roots.bundle(roots.of_wget(route.variables)) + authority, ".pem")
+    return _kept(files, f"{own}\nca_certificate = {trusted}\n", ".wgetrc")
 
 
 def _kept(files: GatewayFiles, text: str, ending: str) -> str:
@@ -109,6 +110,7 @@ def _is_current(files: GatewayFiles, route: Route, path: str) -> list[str]:
         files.certificate,
         *roots.every_source(route.variables),
         *roots.PIP_SETTINGS,
+        roots.wget_settings(route.variables),
     ]
     tests = [f"[ ! {quote(source)} -nt {quote(path)} ]" for source in made_from]
     return [*tests, f"[ -e {quote(files.node_preload)} ]", f"[ ! -e {quote(files.off)} ]"]

@@ -58,6 +58,6 @@ def outdate_scripts(files: GatewayFiles) -> None:
 
 
 def forget_routes(files: GatewayFiles) -> None:
-    """A route may hold the password of the user's own proxy."""
-    for name in glob("*.json", root_dir=files.routes):
+    """Their files may hold the password of the user's own proxy."""
+    for name in glob("*", root_dir=files.routes):
         remove(f"{files.routes}/{name}")

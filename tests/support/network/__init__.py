@@ -21,7 +21,7 @@ from spendgate_hook.pricing.http import paid_hosts
 from support.world import until
 
 HERE = Path(__file__).parent
-ORDINARY_HOSTS = ("code.test", "packages.test", "api.acme.test", "v3.fal.media")
+ORDINARY_HOSTS = ("code.test", "packages.test", "api.acme.test", "cdn.test", "v3.fal.media")
 OWN_PROXY = "http://me:p%40ss@127.0.0.1:3128"  # the stand-in is a company's proxy too
 
 

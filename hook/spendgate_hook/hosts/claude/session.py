@@ -26,7 +26,7 @@ IN_SANDBOX = "Claude Code's sandbox cuts commands off from it."
 NETWORK_VARIABLES = (
     *("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", "no_proxy", "NO_PROXY"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
-    *("NODE_EXTRA_CA_CERTS", "REPLICATE_BASE_URL", "SYSTEM_WGETRC", "PIP_CONFIG_FILE"),
+    *("NODE_EXTRA_CA_CERTS", "REPLICATE_BASE_URL", "WGETRC", "PIP_CONFIG_FILE"),
 )
 _SCRIPT = os.path.join(os.path.dirname(__file__), "session.sh")
 
