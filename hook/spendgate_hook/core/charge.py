@@ -14,6 +14,7 @@ class Doubt(StrEnum):
     COST = auto()  # it has no cap and no price
     COUNT = auto()  # it may make any number of paid calls
     COMMAND = auto()  # its line of shell does other things besides
+    LOOP = auto()  # its line may go on, and the gateway then holds each further request
     REPLAY = auto()  # learnt from the reply: its job is counted on an earlier call
 
 
@@ -33,12 +34,22 @@ class Charge(Record):
     can_preview: str | None = None  # how to ask the price
     missing: tuple[str, ...] = ()  # what the agent must add
     uncountable: str | None = None  # why a command's runs cannot be counted, and what to do
+    meets_gateway: bool = False  # if so, whether each run would have to pass the gateway
     key: str | None = None  # the idempotency key
     units: int = 1  # how many paid calls it counts as
     cap: int | None = None  # as sent
-    reserved: int | None = None  # the most that it can cost, by its cap, price and count
+    model: str | None = None
+    estimate: int | None = None  # by the price table, for all its units
+    quote: int | None = None  # by the service, for just this call
+    reserved: int | None = None  # what counts until the bill: its cap, quote, estimate or price
     doubt: Doubt | None = None
     plain: bool = True  # False for a command line that does, or may do, anything else
+
+    def counted_by_gateway(self) -> Charge:
+        """Return what a loop costs when only its first round is approved here."""
+        if not self.meets_gateway:
+            return self
+        return self.but(uncountable=None, doubt=Doubt.LOOP)
 
 
 class Reply(Record):
@@ -47,3 +58,8 @@ class Reply(Record):
     bill: int | None = None  # final
     failed: bool = False  # the job is refunded, unless a bill says otherwise
     refusal: str | None = None  # an error known to have made no job
+
+    @property
+    def settles_job(self) -> bool:
+        """Most polls do not, and so never open the ledger."""
+        return bool(self.job) and (self.bill is not None or self.failed)

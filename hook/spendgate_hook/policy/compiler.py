@@ -10,12 +10,14 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from spendgate_hook.core.dns_names import is_dns_name
 from spendgate_hook.core.errors import GateError, nearest
 from spendgate_hook.core.record import Json
 from spendgate_hook.policy.cache import PROFILES
-from spendgate_hook.policy.schema import MediaProfile, Policy, PolicyFile
+from spendgate_hook.policy.schema import MediaProfile, Policy, PolicyFile, Price
 
 BUILT_IN = tomllib.loads(Path(PROFILES).read_text(encoding="utf-8"))
+_BUILT_IN_APIS = {"apis": BUILT_IN.pop("apis")}  # a server of the same name does not extend these
 
 
 def compile_policy(source: bytes, path: str) -> Policy:
@@ -31,8 +33,14 @@ def compile_policy(source: bytes, path: str) -> Policy:
     for name, server in written.get("servers", {}).items():
         if both := set(server.get("paid", [])) & set(server.get("free", [])):
             raise GateError(f"{path}: servers.{name} lists {min(both)} as both paid and free.")
+    for model, price in written.get("prices", {}).items():
+        if not price or len(price.keys() - {"default_seconds"}) > 1:
+            rates = ", ".join(key for key in Price.model_fields if key.startswith("usd"))
+            raise GateError(f'{path}: prices."{model}" needs just one of {rates}.')
     if both := set(written.get("profiles", [])) & set(written.get("profiles_off", [])):
         raise GateError(f"{path}: {min(both)} is in both profiles and profiles_off.")
+    if vague := [model for model in written.get("prices", {}) if "*" in model]:
+        raise GateError(f"{path}: prices.{vague[0]} has a wildcard. Name each model in full.")
     policy = _with_profiles(written)
     if policy.auto_approve.tools and not policy.auto_approve.max_usd:
         raise GateError(f"{path}: auto_approve.tools needs auto_approve.max_usd above 0.")
@@ -54,12 +62,15 @@ def _syntax_fault(error: tomllib.TOMLDecodeError) -> str:
 
 def _with_profiles(written: Json) -> Policy:
     wanted = {*get_args(MediaProfile), *written.get("profiles", []), *written.get("servers", {})}
-    merged: Json = {}
+    merged: Json = _BUILT_IN_APIS
     for name, profile in BUILT_IN.items():
         if name in wanted:
             merged = _merge(merged, profile)
     policy = Policy.model_validate(_merge(merged, written))
     for name in policy.profiles_off:
+        policy.apis.pop(name, None)
+        if name not in BUILT_IN:
+            continue
         policy.servers.pop(name, None)
         for label in BUILT_IN[name].get("commands", {}):
             policy.commands.pop(label, None)
@@ -86,13 +97,23 @@ def _describe(error: ErrorDetails) -> str:
     key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
     if error["type"] == "extra_forbidden":
         *table, name = map(str, error["loc"])
+        if table[:1] == ["prices"] and isinstance(error["input"], dict):
+            return f'Put a name with a dot in quotes: [prices."{table[1]}.{name}"].'
+        if table[:1] == ["prices"]:
+            return f"Unknown key {key}; give one of {', '.join(Price.model_fields)}."
         # A right key in the wrong table is the commonest slip, so look in every table.
         places = {**_keys(PolicyFile, [], table), **_siblings(table)}
         return f"Unknown key {key}; the nearest valid one is {places[nearest(name, list(places))]}."
     given = json.dumps(error["input"], default=str)
     text = f"{key} = {given}: {error['msg'][0].lower()}{error['msg'][1:]}"
+    if error["type"] == "model_type" and len(error["loc"]) == 2 and key.startswith("prices."):
+        text = f'{key} = {given}: write [prices."{error["loc"][1]}"], and a rate below that'
     if error["type"] == "string_pattern_mismatch":
         text = f"{key} = {given}: should be a name, without wildcards"
+    if error["type"] == "value_error":
+        text = f"{key} = {given}: {error['ctx']['error']}"
+        if error["loc"][-2:-1] == ("keys",):  # what stands there by mistake may be the key itself
+            text = f"{key}: each {error['ctx']['error']}"
     if error["type"] == "literal_error":
         choices = re.findall(r"'(\w+)'", error["ctx"]["expected"])
         text += f'; the nearest valid one is "{nearest(str(error["input"]), choices)}"'
@@ -128,10 +149,22 @@ def _salvage(source: bytes, last_good: bytes) -> Policy:
         "servers": {name: {} for name in servers},
         "commands": {quoted or bare: {} for quoted, bare in commands},
     }
+    named = _merge(named, _hosts_meant(text))
     try:
         return _with_profiles(_merge(named, tomllib.loads(last_good.decode("utf-8-sig"))))
     except ValueError:  # it was good only for another version
         return _with_profiles(named)
+
+
+def _hosts_meant(text: str) -> Json:
+    """Give each list of hosts to the table that was named last before it."""
+    meant: Json = {}
+    _, *parts = re.split(r"""\b(apis|servers)\.["']?([^\W_][\w-]*)(?![\w-]|\.\w+["'/:])""", text)
+    for kind, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        lists = re.findall(r"\bhosts?\s*=\s*(\[[^\]=]*|.*)", body)
+        words = re.findall(r"(?<![\w./-])(?:\w+://)?\.?([\w.-]+)", " ".join(lists).lower())
+        meant = _merge(meant, {kind: {name: {"hosts": list(filter(is_dns_name, words))}}})
+    return meant
 
 
 def _in_force(request: Json) -> Policy:

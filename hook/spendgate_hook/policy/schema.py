@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from spendgate_hook.core.dns_names import is_dns_name
 from spendgate_hook.core.money import MAX_USD
 
 
@@ -11,12 +12,30 @@ def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _host(text: str) -> str:
+    if not is_dns_name(text.lower()):
+        raise ValueError(
+            'should be a host name such as "api.acme.example", with no scheme, path, port or '
+            "wildcard"
+        )
+    return text.lower()
+
+
+def _variable(text: str) -> str:
+    if not (text.isascii() and text.isidentifier()):
+        raise ValueError('should name an environment variable, such as "ACME_API_KEY"')
+    return text
+
+
 Count = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_whole)]
 Usd = Annotated[float, Field(ge=0, le=MAX_USD, allow_inf_nan=False)]
 Name = Annotated[str, Field(pattern=r"[^\W_]")]
+Host = Annotated[str, AfterValidator(_host)]
+Variable = Annotated[str, AfterValidator(_variable)]
 # Media costs dollars a call and is gated unless switched off. Search costs cents and is frequent,
 # so it is gated only when asked for.
 MediaProfile = Literal["sume", "fal", "replicate", "elevenlabs", "higgsfield", "minimax", "runway"]
+ApiProfile = Literal["openai", "gemini"]  # gated by the gateway alone
 SearchProfile = Literal["brave", "tavily", "firecrawl", "perplexity", "exa", "apify"]
 
 
@@ -74,6 +93,7 @@ class Server(Table):
     hosts: list[Name] = []
     free_paths: list[Name] = []
     result_hosts: list[Name] = []
+    keys: list[Variable] = []
     paid: list[Name] = []
     free: list[Name] = []
     required: list[Name] = []
@@ -88,6 +108,14 @@ class Server(Table):
     replies: Replies = Replies()
 
 
+class Api(Table):
+    hosts: list[Host] = []
+    free_paths: list[Name] = []
+    paid_paths: list[str] = []
+    keys: list[Variable] = []
+    price_usd: Usd | None = None
+
+
 class Command(Table):
     server: Name | None = None
     also: list[Name] = []
@@ -95,6 +123,7 @@ class Command(Table):
     free: bool = False
     open_ended: bool = False
     cap: Name | None = None
+    obeys_proxy: bool = False
     cap_variable: Name | None = None
     key: Name | None = None
     preview: list[Name] = []
@@ -102,16 +131,32 @@ class Command(Table):
     price_usd: Usd | None = None
 
 
+class Price(Table):
+    usd_per_image: Usd | None = None
+    usd_per_megapixel: Usd | None = None
+    usd_per_second: Usd | None = None
+    usd_per_1000_characters: Usd | None = None
+    usd_per_call: Usd | None = None
+    default_seconds: Annotated[float, Field(gt=0, le=10**6)] | None = None
+
+
+class Gateway(Table):
+    key_custody: bool = False
+
+
 class PolicyFile(Table):
     timeout_s: Annotated[float, Field(ge=1, le=3600)] = 120
     when_no_console: Literal["wait", "deny", "ask"] = "wait"
-    profiles: list[Literal[MediaProfile, SearchProfile]] = []
-    profiles_off: list[MediaProfile] = []
+    profiles: list[Literal[MediaProfile, ApiProfile, SearchProfile]] = []
+    profiles_off: list[Literal[MediaProfile, ApiProfile]] = []
     notify: list[str] = []
     limits: Limits = Limits()
     auto_approve: AutoApprove = AutoApprove()
+    gateway: Gateway = Gateway()
     servers: dict[Name, Server] = {}
+    apis: dict[Name, Api] = {}
     commands: dict[Name, Command] = {}
+    prices: dict[Name, Price] = {}
 
 
 class Policy(PolicyFile):

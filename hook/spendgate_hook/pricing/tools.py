@@ -38,6 +38,11 @@ def price_tool(ref: ToolRef, arguments: Json, policy: Policy) -> Charge | None:
         charge = charge.but(units=tool.max_count if tool else 1, doubt=Doubt.COUNT)
     else:
         charge = charge.but(units=count)
+    if count is not None:
+        charge = _with_estimate(charge, ref, arguments, policy)
+    if charge.estimate is not None:
+        capped = charge.cap and min(charge.cap * charge.units, MOST)
+        return charge.but(reserved=capped or charge.estimate)
     if each is None:
         return charge.but(doubt=charge.doubt or Doubt.COST)
     return charge.but(reserved=min(each * charge.units, MOST))
@@ -50,9 +55,16 @@ def is_free(name: str, server: Server) -> bool:
     return name in server.free or name.startswith(prefixes)
 
 
+def request_label(profile: str) -> str:
+    """Name all that the gateway holds for one service, as a grant would."""
+    return f"{profile} request"
+
+
 def did_you_mean(name: str, policy: Policy) -> str | None:
-    """Return the nearest paid tool or command, if the name is not one itself."""
+    """Return the nearest paid tool, command or request, if the name is not one itself."""
     paid = [*policy.commands, *(tool for server in policy.servers.values() for tool in server.paid)]
+    paid += [request_label(name) for name, server in policy.servers.items() if server.hosts]
+    paid += map(request_label, policy.apis)
     if name.rpartition("__")[2] in paid or not paid:
         return None
     return nearest(name, paid)
@@ -87,6 +99,33 @@ def _as_sent(ref: ToolRef, server: Server, arguments: Json) -> Charge:
     if isinstance(cap, str):  # the server may not take "2" for a number
         return charge
     return charge.but(cap=read_amount(cap) or None)
+
+
+def _with_estimate(charge: Charge, ref: ToolRef, arguments: Json, policy: Policy) -> Charge:
+    """Price each item of a call whose count could be read. One unknown item leaves it unknown."""
+    from spendgate_hook.pricing.tool_models import tool_model
+
+    server = policy.servers[ref.profile]
+    tool = server.tools.get(ref.name)
+    count_path, items = server.multiplier, [arguments]
+    if tool and tool.count:
+        count_path = tool.count
+    elif tool and tool.count_list:
+        items = dig(arguments, tool.count_list)
+    models = [tool_model(ref, item) if isinstance(item, dict) else None for item in items]
+    if not all(models):
+        return charge
+    from spendgate_hook.pricing.estimates import estimate
+
+    if len(set(models)) == 1:
+        charge = charge.but(model=models[0])
+    total = 0
+    for item, model in zip(items, models, strict=True):
+        each = estimate(ref.profile, model, without(item, count_path), policy)
+        if each is None:
+            return charge
+        total += each * (_whole_number(dig(item, count_path)) or 1)
+    return charge.but(estimate=min(total, MOST))
 
 
 def _can_preview(name: str, server: Server) -> bool:

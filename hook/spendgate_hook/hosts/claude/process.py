@@ -1,10 +1,13 @@
-"""The Claude Code process that started this hook."""
+"""The Claude Code process that started this hook, and the shells that it starts."""
 
 from __future__ import annotations
 
 import os
+import re
 
 from spendgate_hook.home import read
+
+_MOST_STARTS = 100  # the set-up comes first, and is short
 
 
 def client_pid() -> int | None:
@@ -20,11 +23,16 @@ def client_pid() -> int | None:
 
 
 def client_words() -> list[str]:
-    """Return its command line. Without /proc, an argument that holds spaces comes in pieces."""
     pid = client_pid()
     if pid is None:
         return []
-    if data := read(f"/proc/{pid}/cmdline"):
+    return words_of(pid)
+
+
+def words_of(pid: int) -> list[str]:
+    """Return a command line. Without /proc, an argument that holds spaces comes in pieces."""
+    if os.path.exists("/proc/self/cmdline"):
+        data = read(f"/proc/{pid}/cmdline") or b""
         return os.fsdecode(data).split("\0")
     import subprocess
 
@@ -44,3 +52,20 @@ def flag_values(words: list[str], flag: str) -> list[str]:
         if is_open and word:
             values.append(word)
     return values
+
+
+def command_of(shell_pid: int) -> list[str]:
+    """Return the texts that a command's shell may be running: just one of them is the command.
+
+    Claude Code writes `SET-UP && eval 'COMMAND' && pwd -P >| FILE`, and either part may hold an
+    eval too. Without that ending, the command may be the line from any of its separators on.
+    """
+    line = " ".join(words_of(shell_pid))
+    start, is_known, _ = line.rpartition(" && pwd -P")
+    separator = r" && eval "
+    if is_known:
+        line = start
+    else:
+        separator = r"^|eval |&& |[;\n]"
+    starts = [found.end() for found in re.finditer(separator, line)]
+    return [line[start:] for start in starts[:_MOST_STARTS]]
