@@ -2,16 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from sys import intern
 from typing import Any, NamedTuple
 
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.clock import month_of
-from spendgate_hook.core.counting import Total, day_key, grant_key, session_key, total_rows
+from spendgate_hook.core.counting import (
+    Total,
+    day_key,
+    grant_key,
+    session_key,
+    total_of,
+    total_rows,
+)
 from spendgate_hook.core.history import Entry, Notice
+from spendgate_hook.core.project import Project
 from spendgate_hook.core.states import Cause, Flag, Outcome, Step
-from spendgate_hook.core.usage import Grant, Usage, grant_left, raises_left
+from spendgate_hook.core.usage import (
+    Grant,
+    ProjectUsage,
+    Usage,
+    grant_left,
+    grants_for,
+    raises_left,
+)
+from spendgate_hook.policy.projects import Projects
+from spendgate_hook.policy.schema import Policy
 
 
 class _Counted(NamedTuple):
@@ -19,10 +37,13 @@ class _Counted(NamedTuple):
 
     session_id: str
     day: str
+    project: str
+    root: str | None
     outcome: Outcome
     cause: Cause | None
     decided_by: str | None
     flag: Flag | None
+    limit_hit: str | None
     units: int
     doubt: Doubt | None
     reserved: int | None
@@ -33,10 +54,12 @@ _COUNTED_FIELDS = frozenset(_Counted._fields)
 
 
 class DraftBooks:
-    def __init__(self) -> None:
+    def __init__(self, draft: Policy) -> None:
+        self._project_of = cache(Projects(draft).of)
         self._totals: defaultdict[str, Total] = defaultdict(Total)
         self._calls: dict[int, _Counted] = {}
-        self._grants: defaultdict[str, dict[str, Entry]] = defaultdict(dict)  # by session and id
+        # By project or else session, and then by id.
+        self._grants: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
         self._raised: dict[str, Entry] = {}
         self._paused = False
         self._refused_loops: set[str] = set()
@@ -46,7 +69,7 @@ class DraftBooks:
         body = entry.body
         match entry.kind:
             case Notice.GRANTED:
-                self._grants[body["session_id"]][body["id"]] = entry
+                self._grants[body.get("project") or body["session_id"]][body["id"]] = entry
             case Notice.REVOKED:
                 for grants in self._grants.values():
                     grants.pop(body["id"], None)
@@ -60,6 +83,9 @@ class DraftBooks:
                 self._paused = entry.kind == Notice.PAUSED
 
     def usage(self, call: Call) -> Usage:
+        project = self._project_of(call.project, call.root)
+        periods = {"total": "", "day": call.day, "month": month_of(call.day)}
+        spent = {name: self._totals[f"{when} {project.key}"] for name, when in periods.items()}
         return Usage(
             paused=self._paused,
             loop_refused=call.loop in self._refused_loops,
@@ -67,21 +93,22 @@ class DraftBooks:
             day=self._totals[day_key(call.day)],
             month=self._totals[day_key(month_of(call.day))],
             raised=raises_left(self._raised.get(call.session_id), call.asked_at_ms),
-            grants=tuple(self._live_grants(call)),
+            grants=grants_for(call, project, self._live_grants(call, project)),
+            project=ProjectUsage(project=project, **spent),
         )
 
-    def _live_grants(self, call: Call) -> Iterator[Grant]:
-        for grant_id, entry in self._grants.get(call.session_id, {}).items():
+    def _live_grants(self, call: Call, project: Project) -> Iterator[Grant]:
+        entries = self._grants.get(project.key, {}) | self._grants.get(call.session_id, {})
+        for grant_id, entry in entries.items():
             # A call is timed before it gets the lock, so a grant may be recorded in between.
             moment_ms = max(call.asked_at_ms, entry.at_ms)
-            grant = grant_left(entry, self._totals[grant_key(grant_id)], moment_ms)
-            if grant and grant.loop in (None, call.loop):
+            if grant := grant_left(entry, self._totals[grant_key(grant_id)], moment_ms):
                 yield grant
 
     def enter(self, call: Call) -> None:
         counted = _Counted._make(_shared(getattr(call, name)) for name in _Counted._fields)
         self._calls[call.n] = counted
-        self._add(total_rows(counted), counted.day, +1)
+        self._add(counted, +1)
 
     def follow(self, n: int, entry: Entry) -> None:
         """Apply what later became of a call. A person's verdict holds only if it would wait."""
@@ -95,17 +122,23 @@ class DraftBooks:
             return
         after = before._replace(**changes)
         self._calls[n] = after
-        old_rows = total_rows(before)
-        new_rows = total_rows(after)
-        if old_rows != new_rows:
-            self._add(old_rows, before.day, -1)
-            self._add(new_rows, after.day, +1)
+        if total_rows(before) != total_rows(after):
+            self._add(before, -1)
+            self._add(after, +1)
 
-    def _add(self, rows: dict[str, Total], day: str, sign: int) -> None:
-        if rows:  # the ledger adds a month up from its days, which is too slow for every call here
-            rows = rows | {day_key(month_of(day)): rows[day_key(day)]}
-        for key, total in rows.items():
-            self._totals[key] = self._totals[key].plus(total, sign)
+    def _add(self, call: _Counted, sign: int) -> None:
+        """The ledger adds months and projects up when asked, which would be too slow here."""
+        keys = [key for key in total_rows(call) if not key.startswith("place:")]
+        if not keys:
+            return
+        month = month_of(call.day)
+        keys.append(day_key(month))
+        project = self._project_of(call.project, call.root)
+        if project.limits:
+            keys += [f"{when} {project.key}" for when in ("", call.day, month)]
+        own = total_of(call)
+        for key in keys:
+            self._totals[key] = self._totals[key].plus(own, sign)
 
 
 def _shared(value: Any) -> Any:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from spendgate.audit.draft_books import DraftBooks
 from spendgate_hook.core.call import Call, cost_fields
 from spendgate_hook.core.charge import Charge, Doubt
+from spendgate_hook.core.counting import has_spent
 from spendgate_hook.core.record import Json
-from spendgate_hook.core.rules import Rule, Setting, decide, denial
+from spendgate_hook.core.rules import Rule, Setting, at_granted_price, decide, denial, over_limit
 from spendgate_hook.core.states import Cause, Outcome, Step
 from spendgate_hook.core.values import digest
 from spendgate_hook.hosts.claude.calls import price
@@ -42,7 +43,7 @@ def replay_history(ledger: Ledger, draft: Policy, progress: Progress) -> Iterato
 
     People are taken to answer as they did, and not to approve what they were never asked.
     """
-    books = DraftBooks()
+    books = DraftBooks(draft)
     for n, entry in progress(every_record(ledger), lambda: last_record(ledger), "Replaying"):
         if n is None:
             books.note(entry)
@@ -61,11 +62,17 @@ def _replay_call(call: Call, draft: Policy, books: DraftBooks) -> Change | None:
     if charge is None or charge.preview:
         return Change(call, was, _PASSES, None)
 
-    ruling = decide(call.tool, charge, draft, books.usage(call), _setting(call, books))
+    usage = books.usage(call)
+    charge = at_granted_price(call.tool, charge, usage)
+    ruling = decide(call.tool, charge, draft, usage, _setting(call, books))
+    if ruling.limit_hit and not (
+        call.is_waiting and call.limit_hit
+    ):  # nobody was asked to raise it
+        ruling = over_limit(ruling.limit_hit, ruling.reason)
     changes = _UNDECIDED | cost_fields(charge) | vars(ruling)
     redone = call.but(**changes)
-    was_never_asked = redone.is_waiting and not call.counts
-    if redone.counts and not was_never_asked:
+    was_asked = call.counts or call.is_waiting
+    if has_spent(redone.outcome, redone.flag) or (redone.is_waiting and was_asked):
         books.enter(redone)
 
     would = _verdict(redone)
@@ -142,7 +149,7 @@ def _verdict(call: Call) -> str | None:
     if call.cause == Cause.ERROR or call.decided_by in (Rule.GUARD, Rule.REUSED_ID):
         return None
     if call.is_waiting:
-        return "asks a person"
+        return "waits for a limit to be raised" if call.limit_hit else "asks a person"
     if call.outcome == Outcome.HANDED_OVER:
         return "handed over"
     if call.cause == Cause.NO_CONSOLE:

@@ -13,11 +13,12 @@ from spendgate.desk.lookup import open_read_only
 from spendgate.setup.rewire import rewire
 from spendgate.view import exports
 from spendgate.view.text import labelled, pad, plural
-from spendgate_hook.core.call import short
+from spendgate_hook.core.call import new_call, short
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.errors import GateError
-from spendgate_hook.core.rules import Rule, decide
+from spendgate_hook.core.rules import Rule, at_granted_price, decide
 from spendgate_hook.core.states import Outcome
+from spendgate_hook.gate.admission import setting_on_record
 from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.before import paid_request
 from spendgate_hook.hosts.claude.calls import load_policy, read_call
@@ -119,8 +120,13 @@ def _explain(event: Event, home: Home) -> tuple[str, str, str]:
     if charge.preview:
         return "passes", "preview", "A dry run only asks the price."
     gate = open_read_only(home)
-    setting = gate.setting_for(paid_request(event, charge, has_backstop()))
-    ruling = decide(event.tool, charge, in_force, gate.usage(event.session_id), setting)
+    request = paid_request(event, charge, has_backstop())
+    setting = setting_on_record(gate.ledger, event.session_id, gate.setting_for(request))
+    usage = gate.usage_for(new_call(request, charge, in_force), in_force)
+    charge = at_granted_price(event.tool, charge, usage)
+    ruling = decide(event.tool, charge, in_force, usage, setting)
+    if ruling.outcome == Outcome.WAITING and ruling.limit_hit:
+        return ruling.outcome, f"rule:{ruling.limit_hit}", f"{ruling.reason} It waits for a raise."
     if ruling.outcome != Outcome.WAITING:
         return ruling.outcome, ruling.decided_by or "", ruling.reason or ""
     rule = "unknown tool" if charge.doubt == Doubt.TOOL else "paid"

@@ -16,23 +16,37 @@ from spendgate_hook.core.values import digest, put
 from spendgate_hook.gate.gate import Gate
 from spendgate_hook.hosts.claude.calls import price
 from spendgate_hook.policy import cache as policies
+from spendgate_hook.policy.projects import Projects
 
 if TYPE_CHECKING:
-    from spendgate_hook.policy.schema import Command, Server
+    from spendgate_hook.policy.schema import Command, Policy, Server
 
 _NO_CAP = "This call has no cap that can be set. Edit its arguments instead."
 
 
-def shifted(usage: Usage, session_id: str, call: Call, sign: int) -> Usage:
+def shifted(usage: Usage, session_id: str, call: Call, sign: int, in_project: bool = True) -> Usage:
     """Return a session's usage with a waiting call's reservation added (+1) or taken out (-1)."""
     today = local_day(now_ms())
     own = total_of(call)
     if call.session_id == session_id:
         usage = usage.but(session=usage.session.plus(own, sign))
+    project = usage.project.but(total=usage.project.total.plus(own, sign))
     if call.day == today:
         usage = usage.but(day=usage.day.plus(own, sign))
+        project = project.but(day=project.day.plus(own, sign))
     if month_of(call.day) == month_of(today):
         usage = usage.but(month=usage.month.plus(own, sign))
+        project = project.but(month=project.month.plus(own, sign))
+    return usage.but(project=project) if in_project else usage
+
+
+def usage_without_waiting(gate: Gate, call: Call, policy: "Policy") -> Usage:
+    """Return what bears on a call, less all that only waits: each of those is checked in turn."""
+    usage = gate.usage_for(call, policy)
+    projects = Projects(policy)
+    for waiting in gate.ledger.waiting():
+        in_project = projects.of(waiting.project, waiting.root).key == usage.project.project.key
+        usage = shifted(usage, call.session_id, waiting, -1, in_project)
     return usage
 
 
@@ -50,14 +64,9 @@ def charge_of(call: Call) -> Charge:
 
 
 def late_refusal(gate: Gate, call: Call) -> Ruling | None:
-    """Say whether a limit has come in the way since the call arrived, by a bill or an edit.
-
-    Other waiting calls do not count here, as each meets this check in its turn.
-    """
-    usage = gate.usage(call.session_id)
-    for waiting in gate.ledger.waiting():
-        usage = shifted(usage, call.session_id, waiting, -1)
-    return refusal(charge_of(call), policies.load(gate.home), usage)
+    """Say whether a limit is in the way now, whether or not it was when the call arrived."""
+    policy = policies.load(gate.home)
+    return refusal(charge_of(call), policy, usage_without_waiting(gate, call, policy))
 
 
 def require_changeable(gate: Gate, call: Call) -> None:
@@ -87,7 +96,7 @@ def revision(gate: Gate, call: Call, changed: Json) -> Json:
         raise GateError("Changed like this it is no paid call. Deny it with a message instead.")
     if call.doubt == Doubt.LOOP:
         charge = charge.counted_by_gateway()
-    usage = shifted(gate.usage(call.session_id), call.session_id, call, -1)
+    usage = usage_without_waiting(gate, call, policy)
     if refused := refusal(charge, policy, usage):
         raise GateError(f"The rules refuse the changed call. {refused.reason or ''}")
     fields = charge_fields(charge)

@@ -10,7 +10,7 @@ from spendgate.desk.lookup import real_arguments
 from spendgate.desk.operator import operator, refuse_agent
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import ToolRef
-from spendgate_hook.core.clock import MINUTE_MS, local_day, now_ms
+from spendgate_hook.core.clock import MAX_WAIT_S, MINUTE_MS, local_day, now_ms
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.history import Notice
 from spendgate_hook.core.mask.arguments import mask_text
@@ -26,12 +26,12 @@ from spendgate_hook.gate.standing import MAX_GRANT_MINUTES, is_paused
 from spendgate_hook.gate.zone import set_zone
 from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.settings_files import is_new, other_home
-from spendgate_hook.hosts.claude.wiring import MAX_WAIT_S
 from spendgate_hook.policy import cache as policies
 from spendgate_hook.pricing.tools import did_you_mean
 from spendgate_hook.store.ledger import Ledger
 
 MOST_CALLS = 10**9  # in a grant or a limit: more than anyone means, and far from overflowing
+_SCOPE = ("loop", "unpriced", "price", "project", "retry", "lifts")  # on record only if set
 _GRANT_ID_BYTES = 3  # typed by hand, and only a day's grants need telling apart
 
 
@@ -127,8 +127,6 @@ class Desk:
             calls_left=min(calls, MOST_CALLS),
             amount_left_micros=amount_micros,
             expires_at_ms=0,
-            loop=None,
-            unpriced=None,
         )
         with self.ledger.transaction():
             return self.note_grant(draft, minutes)
@@ -214,9 +212,7 @@ class Desk:
             id=os.urandom(_GRANT_ID_BYTES).hex(),
             expires_at_ms=now_ms() + round(minutes * MINUTE_MS),
         )
-        scope = {}
-        if grant.loop:
-            scope = {"loop": grant.loop, "unpriced": grant.unpriced}
+        scope = {name: value for name in _SCOPE if (value := getattr(grant, name))}
         self.note(
             Notice.GRANTED,
             id=grant.id,

@@ -29,6 +29,7 @@ from spendgate_hook.core.rules import WITHDRAWN, Rule, Ruling, denial
 from spendgate_hook.core.states import Cause
 from spendgate_hook.core.values import digest, parse, storable
 from spendgate_hook.gate.wording import not_approved
+from spendgate_hook.hosts.claude.paths import root_of
 from spendgate_hook.pricing.http import price_request
 
 if TYPE_CHECKING:
@@ -93,10 +94,12 @@ class Purchase:
     def _for_the_gate(self) -> Request:
         """Leave out headers and the query string, and mask any key that the body holds."""
         login = self.request.login
+        folder = self.request.upstream.route.project
         return Request(
             id=fresh_id(),
             session_id=login.session_id,
-            project=self.request.upstream.route.project,
+            project=folder,
+            root=storable(root_of(folder) or "") or None,
             tool=mask_text(storable(self.request.endpoint.name)),
             arguments=parse(masked_json(self._content.fields, self._policy)),
             loop=login.loop,

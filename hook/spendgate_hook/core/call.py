@@ -11,7 +11,7 @@ from spendgate_hook.core.mask.arguments import mask, mask_text
 from spendgate_hook.core.record import Json, Record
 from spendgate_hook.core.request import Request
 from spendgate_hook.core.states import Cause, Flag, Outcome
-from spendgate_hook.core.values import compact, digest, storable
+from spendgate_hook.core.values import compact, digest, parse, storable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 ID_LENGTH = 16  # hexadecimal digits
 FRESH_MS = MINUTE_MS  # how long an approval answers for the call that got it
 _SHORT_ID = 8  # enough to tell a year's calls apart on a screen
+_OF_NO_EFFECT = ("description", "timeout")
 _LONGEST_MODEL = 200  # anything longer is no model's name
 
 
@@ -64,11 +65,13 @@ class Call(Record):
     loop: str | None = None  # the run of a command that sent it, or that it approved
     claimed_units: int | None = None  # what an approved command has sent through the gateway
     claimed_amount: int | None = None
+    root: str | None = None  # with `project`, which is its start folder, this gives its project
+    entered_by: str | None = None  # who typed its bill in, if the service did not report it
 
     @property
     def counts(self) -> bool:
         """Whether it counts against limits."""
-        return counts(self.outcome, self.flag)
+        return counts(self)
 
     @property
     def unbounded(self) -> bool:
@@ -113,6 +116,15 @@ def fingerprint(charge: Charge) -> str:
     return digest([charge.profile, charge.label, charge.work])[:ID_LENGTH]
 
 
+def retry_key(call: Call) -> str:
+    """Return what a retry must share with a call to count as just that call again."""
+    if call.tool_ref or call.is_request:
+        return call.fingerprint or ""
+    # A command's fingerprint is of its paid part, and approving it runs the whole line.
+    arguments = {k: v for k, v in parse(call.arguments).items() if k not in _OF_NO_EFFECT}
+    return digest([call.fingerprint, arguments])[:ID_LENGTH]
+
+
 def masked_json(arguments: Json, policy: Policy | None) -> str:
     servers = policy.servers.values() if policy else ()
     result_hosts = [host for server in servers for host in server.result_hosts]
@@ -155,6 +167,7 @@ def new_call(request: Request, charge: Charge | None, policy: Policy | None) -> 
         agent_id=request.agent_id,
         agent_type=request.agent_type,
         loop=request.loop,
+        root=request.root,
         units=0,
         digest=digest(request.arguments),
         arguments=masked_json(request.arguments, policy),

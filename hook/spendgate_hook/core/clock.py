@@ -4,6 +4,7 @@ import time
 
 MINUTE_MS = 60_000
 DAY_MS = 24 * 60 * MINUTE_MS
+MAX_WAIT_S = 24 * 3600  # the longest that a call can wait, with all the extra time it is given
 
 
 def now_ms() -> int:

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
         @property
         def day(self) -> str: ...
         @property
+        def project(self) -> str: ...
+        @property
+        def root(self) -> str | None: ...
+        @property
         def outcome(self) -> Outcome: ...
         @property
         def cause(self) -> Cause | None: ...
@@ -26,6 +30,8 @@ if TYPE_CHECKING:
         @property
         def flag(self) -> str | None: ...
         @property
+        def limit_hit(self) -> str | None: ...
+        @property
         def units(self) -> int: ...
         @property
         def doubt(self) -> Doubt | None: ...
@@ -33,6 +39,9 @@ if TYPE_CHECKING:
         def reserved(self) -> int | None: ...
         @property
         def billed(self) -> int | None: ...
+
+
+PLACE_GAP = "\x1f"  # sorts before any character of a date
 
 
 class Total(Record):
@@ -62,6 +71,11 @@ def day_key(day: str) -> str:
     return f"day:{day}"
 
 
+def place_key(folder: str, root: str | None, day: str = "") -> str:
+    """Projects are added up from the places of their calls, for all time or for one day."""
+    return PLACE_GAP.join((f"place:{day}", folder, root or ""))
+
+
 def grant_key(grant_id: str) -> str:
     """This is also what a call that the grant approved has as its `decided_by`."""
     return f"grant:{grant_id}"
@@ -72,9 +86,10 @@ def has_spent(outcome: str, flag: str | None) -> bool:
     return outcome in (Outcome.APPROVED, Outcome.HANDED_OVER) or flag is not None
 
 
-def counts(outcome: str, flag: str | None) -> bool:
-    """A call that waits already holds its place under the limits."""
-    return outcome == Outcome.WAITING or has_spent(outcome, flag)
+def counts(call: Countable) -> bool:
+    """A call that waits already holds its place under the limits, if there was one for it."""
+    holds_place = call.outcome == Outcome.WAITING and not call.limit_hit
+    return holds_place or has_spent(call.outcome, call.flag)
 
 
 def is_unbounded(reserved: int | None, doubt: Doubt | None) -> bool:
@@ -83,7 +98,7 @@ def is_unbounded(reserved: int | None, doubt: Doubt | None) -> bool:
 
 def total_of(call: Countable) -> Total:
     """Return what a call adds to its session and its day: its bill, or until then its cap."""
-    if not counts(call.outcome, call.flag):
+    if not counts(call):
         return Total()
     if call.billed is not None:
         return Total(calls=call.units, billed=call.billed)
@@ -93,11 +108,15 @@ def total_of(call: Countable) -> Total:
 
 def total_rows(call: Countable) -> dict[str, Total]:
     """Return what a call adds to each total, by the total's key."""
-    if not counts(call.outcome, call.flag):
+    if not counts(call):
         return {}
     own = total_of(call)
-    rows = {session_key(call.session_id): own, day_key(call.day): own}
-    if call.cause == Cause.GRANT:  # a low bill does not refill a grant, and a high one drains it
-        drawn = max(call.reserved or 0, call.billed or 0)
-        rows[str(call.decided_by)] = Total(calls=call.units, reserved=drawn)
-    return rows
+    keys = [
+        session_key(call.session_id),
+        day_key(call.day),
+        place_key(call.project, call.root),
+        place_key(call.project, call.root, call.day),
+    ]
+    if call.cause == Cause.GRANT:
+        keys.append(str(call.decided_by))
+    return dict.fromkeys(keys, own)

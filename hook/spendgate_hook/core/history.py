@@ -24,6 +24,10 @@ class Notice(StrEnum):
     REPLY_LOST = auto()
     LOOP_REFUSED = auto()  # the rest of one command's requests
     GATEWAY_FAULT = auto()
+    UNANSWERED = auto()  # a call waited in vain for its limit to be raised
+    AWAY = auto()
+    BACK = auto()
+    SESSION_ENDED = auto()
 
 
 class Entry(Record):

@@ -29,6 +29,14 @@ else:
             """Return a copy with some fields changed."""
             return type(self)(**(self.__dict__ | changes))
 
+        def __eq__(self, other):
+            """A field that was left at its default equals one that was given that value."""
+            is_alike = type(self) is type(other)
+            return is_alike and all(getattr(self, n) == getattr(other, n) for n in self._fields)
+
+        def __ne__(self, other):
+            return not self == other
+
         def _refuse(self, fields):
             if unknown := fields.keys() - self._fields:
                 raise TypeError(f"{type(self).__name__} has no field {min(unknown)}")

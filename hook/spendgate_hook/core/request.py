@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 class Request(Record):
     id: str  # the same for every copy of a hook, and for the events that follow the call
     session_id: str
-    project: str
+    project: str  # the folder in which the session started
+    root: str | None = None  # that folder's repository, or its own real path
     tool: str
     arguments: Json
     agent_id: str | None = None

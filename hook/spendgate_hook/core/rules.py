@@ -7,6 +7,7 @@ from enum import StrEnum
 from spendgate_hook.core.charge import Charge, Doubt
 from spendgate_hook.core.counting import grant_key
 from spendgate_hook.core.money import dollars, micros
+from spendgate_hook.core.project import PROJECT_LIMITS, Project
 from spendgate_hook.core.record import Record
 from spendgate_hook.core.states import Cause, Outcome
 from spendgate_hook.core.usage import RAISED_FOR, Grant, Usage, kind_of
@@ -47,6 +48,8 @@ class Setting(Record):
     console_open: bool = True
     can_prompt: bool = True
     veto: Ruling | None = None
+    is_away: bool = False  # the operator has said that calls should wait for their return
+    unanswered: str | None = None  # a limit that this session has already waited on in vain
 
 
 def denial(cause: Cause, rule: str, reason: str | None = None) -> Ruling:
@@ -65,12 +68,36 @@ def decide(
     usage: Usage,
     setting: Setting = _ATTENDED,
 ) -> Ruling:
+    refused = refusal(charge, policy, usage)
+    if refused and refused.limit_hit and _someone_could_raise(refused.limit_hit, setting):
+        return Ruling(outcome=Outcome.WAITING, limit_hit=refused.limit_hit, reason=refused.reason)
     return (
-        refusal(charge, policy, usage)
+        refused
         or setting.veto
         or _standing_approval(tool, charge, policy, usage)
         or _who_answers(policy, setting)
     )
+
+
+def _someone_could_raise(limit: str, setting: Setting) -> bool:
+    is_attended = setting.console_open or setting.is_away
+    return is_attended and not setting.veto and setting.unanswered != limit
+
+
+def over_limit(name: str, reason: str | None) -> Ruling:
+    return denial(Cause.LIMIT, f"rule:{name}", reason).but(limit_hit=name)
+
+
+def at_granted_price(tool: str, charge: Charge, usage: Usage) -> Charge:
+    """Give a call of unknown cost the price that the operator named for its kind in a grant."""
+    if charge.doubt != Doubt.COST or charge.reserved is not None or not charge.plain:
+        return charge
+    for grant in usage.grants:
+        if grant.price is not None and grant.unpriced == kind_of(tool, charge.model):
+            priced = charge.but(reserved=grant.price * charge.units, doubt=None)
+            if by_grant(grant, tool, priced):
+                return priced
+    return charge
 
 
 def refusal(charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
@@ -87,8 +114,8 @@ def refusal(charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
             reason += f" Preview first with {charge.can_preview} to learn the price."
         return denial(Cause.RULE, Rule.REQUIRED, reason)
     for name, limit in limits(policy, usage).items():
-        if excess := _excess(name, limit, usage.used(name), charge):
-            return denial(Cause.LIMIT, f"rule:{name}", excess).but(limit_hit=name)
+        if excess := _excess(name, limit, usage, charge):
+            return over_limit(name, excess)
     return None
 
 
@@ -102,7 +129,10 @@ def stopped(usage: Usage) -> Ruling | None:
 
 def by_grant(grant: Grant, tool: str, charge: Charge) -> Ruling | None:
     """A request without a price is covered only if the operator allowed more of just its kind."""
-    if charge.reserved is None:
+    if grant.retry:  # a person has seen just this call, whatever doubts it raises
+        is_covered = grant.covers(tool, charge.label, charge.units, charge.reserved or 0)
+        is_covered = is_covered and (charge.reserved is not None or not grant.amount_left_micros)
+    elif charge.reserved is None:
         kind = kind_of(tool, charge.model)
         is_covered = charge.doubt == Doubt.COST and grant.covers_unpriced(kind, charge.units)
     else:
@@ -127,7 +157,7 @@ def _standing_approval(tool: str, charge: Charge, policy: Policy, usage: Usage) 
 
 
 def _who_answers(policy: Policy, setting: Setting) -> Ruling:
-    if setting.console_open or policy.when_no_console == "wait":
+    if setting.console_open or setting.is_away or policy.when_no_console == "wait":
         return Ruling(outcome=Outcome.WAITING)
     unattended = denial(Cause.NO_CONSOLE, Rule.NO_CONSOLE)
     if policy.when_no_console == "ask" and setting.can_prompt:
@@ -144,8 +174,9 @@ def limits(policy: Policy, usage: Usage) -> dict[str, int]:
             continue
         if name != "session_calls":
             written = micros(written)
-        in_force[name] = max(written, usage.raised.get(name, 0))
-    return in_force
+        lifted = [grant.lifts.get(name, 0) for grant in usage.grants]
+        in_force[name] = max(written, usage.raised.get(name, 0), *lifted)
+    return in_force | usage.project.project.limits
 
 
 def limit_value(name: str, value: int) -> str:
@@ -154,8 +185,16 @@ def limit_value(name: str, value: int) -> str:
     return dollars(value)
 
 
-def _excess(name: str, limit: int, used: int, charge: Charge) -> str | None:
+def limit_name(name: str, project: Project) -> str:
+    """Call a limit what the policy does."""
+    if name in PROJECT_LIMITS.values():
+        return f"{project.name}'s {name.removeprefix('project_')}"
+    return name
+
+
+def _excess(name: str, limit: int, usage: Usage, charge: Charge) -> str | None:
     """Say how the call would pass a limit, if it would."""
+    used = usage.used(name)
     left = max(0, limit - used)
     if name == "session_calls":
         if charge.units <= left:
@@ -164,7 +203,8 @@ def _excess(name: str, limit: int, used: int, charge: Charge) -> str | None:
             f"This session has used {used} of its {limit} paid calls (session_calls), "
             f"{left} left, and this one counts as {charge.units}."
         )
-    remainder = f"{dollars(left)} is left of the {dollars(limit)} limit ({name})"
+    called = limit_name(name, usage.project.project)
+    remainder = f"{dollars(left)} is left of the {dollars(limit)} limit ({called})"
     if charge.reserved is None:
         if left:
             return None

@@ -42,6 +42,7 @@ class Step(StrEnum):
     CLAIMED = auto()  # its command sent a request through the gateway
     SENT = auto()
     BILLED = auto()
+    SETTLED = auto()  # a person entered or corrected its bill
 
 
 class Allowed(Record):
@@ -88,6 +89,10 @@ LEGAL_CHANGES = {
     Step.BILLED: Allowed(
         moves=_ANY_STAYS,
         fields={"billed"},
+    ),
+    Step.SETTLED: Allowed(
+        moves=_ANY_STAYS,
+        fields={"billed", "entered_by"},
     ),
 }
 

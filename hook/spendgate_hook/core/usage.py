@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from enum import StrEnum, auto
 
+from spendgate_hook.core.call import Call, retry_key
 from spendgate_hook.core.clock import MINUTE_MS, local_day, month_of
 from spendgate_hook.core.counting import Total
 from spendgate_hook.core.history import Entry
+from spendgate_hook.core.project import Project
 from spendgate_hook.core.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+UNCOUNTED = 10**9  # calls, in a grant or a limit: more than anyone means, and far from overflowing
 
 
 class Period(StrEnum):
@@ -34,18 +42,34 @@ class Grant(Record):
     amount_left_micros: int
     expires_at_ms: int
     loop: str | None = None  # if it is only for one command's requests
-    unpriced: str | None = None  # the one `kind_of` request that it covers without a price
+    unpriced: str | None = None  # the one `kind_of` call that it covers without a known price
+    price: int | None = None  # what the operator said that one of that kind costs
+    project: str | None = None  # the key of the project whose sessions it is for, in place of one
+    retry: str | None = None  # the `retry_key` of the one missed call that it is for
+    lifts: dict[str, int] = {}  # limits that stand higher for its sessions while it lasts
+
+    def is_for(self, session_id: str, project: str | None) -> bool:
+        if self.project is not None:
+            return self.project == project
+        return self.session_id == session_id
 
     def covers(self, tool: str, label: str, units: int, amount_micros: int) -> bool:
         fits = units <= self.calls_left and amount_micros <= self.amount_left_micros
         return fits and self.tool in (None, tool, label)
 
     def covers_unpriced(self, kind: str, units: int) -> bool:
-        return kind == self.unpriced and units <= self.calls_left
+        return kind == self.unpriced and self.price is None and units <= self.calls_left
 
 
 def kind_of(tool: str, model: str | None) -> str:
     return f"{tool} {model or ''}".strip()
+
+
+class ProjectUsage(Record):
+    project: Project
+    total: Total = Total()
+    day: Total = Total()
+    month: Total = Total()
 
 
 class Usage(Record):
@@ -56,6 +80,7 @@ class Usage(Record):
     month: Total = Total()
     raised: dict[str, int] = {}
     grants: tuple[Grant, ...] = ()
+    project: ProjectUsage = ProjectUsage(project=Project(key=""))
 
     def used(self, limit: str) -> int:
         return {
@@ -64,7 +89,22 @@ class Usage(Record):
             "session_usd": self.session.held,
             "day_usd": self.day.held,
             "month_usd": self.month.held,
+            "project_total_usd": self.project.total.held,
+            "project_day_usd": self.project.day.held,
+            "project_month_usd": self.project.month.held,
         }[limit]
+
+
+def grants_for(call: Call, project: Project, live: Iterable[Grant]) -> tuple[Grant, ...]:
+    """Return the grants that a call may draw on, those that are meant most for it first."""
+    found = [
+        grant
+        for grant in live
+        if grant.is_for(call.session_id, project.key)
+        and grant.loop in (None, call.loop)
+        and (grant.retry is None or grant.retry == retry_key(call))
+    ]
+    return tuple(sorted(found, key=lambda grant: (grant.retry is None, grant.project is not None)))
 
 
 def grant_left(granted: Entry, used: Total, now_ms: int) -> Grant | None:
@@ -78,10 +118,14 @@ def grant_left(granted: Entry, used: Total, now_ms: int) -> Grant | None:
         expires_at_ms=granted.at_ms + round(terms["minutes"] * MINUTE_MS),
         loop=terms.get("loop"),
         unpriced=terms.get("unpriced"),
+        price=terms.get("price"),
+        project=terms.get("project"),
+        retry=terms.get("retry"),
+        lifts=terms.get("lifts", {}),
     )
     is_current = granted.at_ms <= now_ms < grant.expires_at_ms
-    has_dollars = grant.amount_left_micros > 0 or grant.unpriced is not None
-    if is_current and grant.calls_left > 0 and has_dollars:
+    needs_no_dollars = grant.retry or (grant.unpriced and grant.price is None)
+    if is_current and grant.calls_left > 0 and (grant.amount_left_micros > 0 or needs_no_dollars):
         return grant
     return None
 

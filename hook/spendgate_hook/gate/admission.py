@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from spendgate_hook.core.call import Call, approval_is_fresh, fresh_id
+from spendgate_hook.core.call import Call, approval_is_fresh, cost_fields, fresh_id
 from spendgate_hook.core.charge import Charge
-from spendgate_hook.core.clock import DAY_MS, now_ms
+from spendgate_hook.core.clock import DAY_MS, MAX_WAIT_S, now_ms
 from spendgate_hook.core.history import Notice
-from spendgate_hook.core.rules import Rule, Setting, decide, denial
+from spendgate_hook.core.rules import Rule, Setting, at_granted_price, decide, denial
 from spendgate_hook.core.states import Cause, Outcome
 from spendgate_hook.gate.policy_history import note_policy
-from spendgate_hook.gate.standing import usage_of
+from spendgate_hook.gate.standing import is_away, unanswered_limit, usage_for
 from spendgate_hook.store.ledger import Ledger
 
 TYPE_CHECKING = False
@@ -34,15 +34,24 @@ def record_arrival(
     if twin:
         return ledger.add(call.but(id=fresh_id(), **vars(_REUSED_ID))), True
     note_policy(ledger, policy)
-    usage = usage_of(ledger, call.session_id, call.loop)
-    call = call.but(**vars(decide(call.tool, charge, policy, usage, setting)))
+    usage = usage_for(ledger, call, policy)
+    setting = setting_on_record(ledger, call.session_id, setting)
+    charge = at_granted_price(call.tool, charge, usage)
+    call = call.but(
+        **cost_fields(charge), **vars(decide(call.tool, charge, policy, usage, setting))
+    )
     if call.quote is None:
         call = call.but(quote=_recent_quote(ledger, call))
     if call.is_waiting:
-        call = call.but(expires_at_ms=call.asked_at_ms + round(policy.timeout_s * 1000))
+        wait_s = MAX_WAIT_S if setting.is_away else policy.timeout_s
+        call = call.but(expires_at_ms=call.asked_at_ms + round(wait_s * 1000))
     elif call.outcome == Outcome.APPROVED:
         call = call.but(approved_digest=call.digest)
     return ledger.add(call), True
+
+
+def setting_on_record(ledger: Ledger, session_id: str, setting: Setting) -> Setting:
+    return setting.but(is_away=is_away(ledger), unanswered=unanswered_limit(ledger, session_id))
 
 
 def _may_join(twin: Call, call: Call) -> bool:

@@ -13,7 +13,7 @@ from spendgate_hook.core.record import Json
 from spendgate_hook.core.request import Request
 from spendgate_hook.core.rules import refusal
 from spendgate_hook.core.states import Step
-from spendgate_hook.gate.standing import usage_of
+from spendgate_hook.gate.standing import usage_for
 from spendgate_hook.store.ledger import Ledger
 
 TYPE_CHECKING = False
@@ -48,7 +48,7 @@ def draw_on_command(
         return None
     # The limits have met the card's count and dollars already, but not a price that is new.
     unmet = charge.but(units=0, reserved=(command.unbounded and charge.reserved) or 0)
-    if refusal(unmet, policy, usage_of(ledger, request.session_id, request.loop)):
+    if refusal(unmet, policy, usage_for(ledger, command.but(loop=request.loop), policy)):
         return None
     return ledger.change(command, Step.CLAIMED, loop=request.loop, claimed_units=units, **drawn)
 

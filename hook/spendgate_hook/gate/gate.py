@@ -7,6 +7,7 @@ import os
 from spendgate_hook.core.call import Call, approval_is_fresh, new_call
 from spendgate_hook.core.charge import Charge
 from spendgate_hook.core.clock import now_ms
+from spendgate_hook.core.history import Notice
 from spendgate_hook.core.request import Request, Verdict
 from spendgate_hook.core.rules import Setting
 from spendgate_hook.core.states import Step
@@ -114,6 +115,15 @@ class Gate:
 
     def usage(self, session_id: str, loop: str | None = None) -> Usage:
         return standing.usage_of(self.ledger, session_id, loop)
+
+    def usage_for(self, call: Call, policy: Policy) -> Usage:
+        return standing.usage_for(self.ledger, call, policy)
+
+    def end_session(self, session_id: str) -> None:
+        """Its grants and raised limits stand, in case it is resumed, but need not be shown."""
+        with self.ledger.transaction():
+            if self.ledger.last_call_of(session_id) or self.usage(session_id).grants:
+                self.ledger.note(Notice.SESSION_ENDED, session_id, session_id=session_id)
 
     def grants(self) -> list[Grant]:
         return standing.live_grants(self.ledger)

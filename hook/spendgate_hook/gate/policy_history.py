@@ -49,7 +49,7 @@ def _flattened(policy: Any) -> Json:
                 flat[f"{name}[{key}]"] = digest(table)[:_MARK_LENGTH]
         elif isinstance(value, dict):
             for key, inner in value.items():
-                if isinstance(inner, dict):  # a model's price
+                if isinstance(inner, dict):  # a model's price, or a project
                     inner = {field: rate for field, rate in inner.items() if rate is not None}
                 if inner not in (None, []):
                     flat[f"{name}.{key}"] = inner

@@ -2,8 +2,9 @@
 
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.clock import local_day, now_ms
-from spendgate_hook.core.rules import Ruling
-from spendgate_hook.core.states import IllegalChange, Outcome, Step
+from spendgate_hook.core.history import Notice
+from spendgate_hook.core.rules import Ruling, over_limit
+from spendgate_hook.core.states import Cause, IllegalChange, Outcome, Step
 from spendgate_hook.store.ledger import Ledger
 
 
@@ -12,6 +13,13 @@ def rule_on(ledger: Ledger, call: Call, ruling: Ruling, **fields: object) -> Cal
     if not call.is_waiting:
         raise IllegalChange(f"a call that is {call.outcome} already has its verdict")
     waited_ms = max(0, now_ms() - call.asked_at_ms)
+    if call.limit_hit and ruling.cause == Cause.TIMEOUT:
+        ruling = over_limit(call.limit_hit, call.reason)
+        ledger.note(
+            Notice.UNANSWERED, call.session_id, session_id=call.session_id, limit=call.limit_hit
+        )
+    elif call.limit_hit:  # whatever ends the wait, it is not the limit
+        ruling = ruling.but(limit_hit=None, reason=ruling.reason)
     return ledger.change(call, Step.DECIDED, **vars(ruling), waited_ms=waited_ms, **fields)
 
 

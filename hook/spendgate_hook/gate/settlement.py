@@ -91,6 +91,8 @@ def _as_sent(call: Call, sent: Call) -> Json:
 
 def _what_it_made(ledger: Ledger, call: Call, reply: Reply, may_be_replay: bool) -> Json:
     fields: Json = {}
+    if call.entered_by:
+        return fields
     if reply.job:
         owner = _owner(ledger, call.profile, reply.job)
         if owner is None or owner.id == call.id:
@@ -108,7 +110,7 @@ def _note_bill(ledger: Ledger, call: Call, reply: Reply) -> None:
     bill = reply.bill
     if reply.failed and call.billed is None:
         bill = 0
-    if bill not in (None, call.billed):
+    if bill not in (None, call.billed) and not call.entered_by:  # a person's word stands
         ledger.change(call, Step.BILLED, billed=bill)
 
 

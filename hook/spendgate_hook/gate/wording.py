@@ -7,11 +7,12 @@ import json
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.errors import blocked_unchecked
 from spendgate_hook.core.money import dollars
+from spendgate_hook.core.project import PROJECT_LIMITS
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.request import Request, Verdict
-from spendgate_hook.core.rules import Rule, limits
+from spendgate_hook.core.rules import Rule, limit_name, limits
 from spendgate_hook.core.states import Cause, Outcome
-from spendgate_hook.gate.standing import usage_of
+from spendgate_hook.gate.standing import usage_for
 from spendgate_hook.store.ledger import Ledger
 
 TYPE_CHECKING = False
@@ -117,12 +118,14 @@ def _changes(asked: Json, approved: Json) -> str | None:
 
 
 def _budget_left(call: Call, policy: Policy, ledger: Ledger) -> str | None:
-    if not any(getattr(policy.limits, name) for name in _BUDGETS):
+    if not policy.projects and not any(getattr(policy.limits, name) for name in _BUDGETS):
         return None
-    usage = usage_of(ledger, call.session_id)
+    usage = usage_for(ledger, call, policy)
     left = [
-        f"{dollars(max(0, limit - usage.used(name)))} of {name}"
+        f"{dollars(max(0, limit - usage.used(name)))} of {limit_name(name, usage.project.project)}"
         for name, limit in limits(policy, usage).items()
-        if name in _BUDGETS
+        if name in (*_BUDGETS, *PROJECT_LIMITS.values())
     ]
+    if not left:
+        return None
     return f"Budget left, counting this call: {', '.join(left)}."

@@ -1,6 +1,7 @@
 """Turning policy.toml into a whole policy, or into an error that names the key."""
 
 import json
+import os
 import re
 import sys
 import tomllib
@@ -41,10 +42,22 @@ def compile_policy(source: bytes, path: str) -> Policy:
         raise GateError(f"{path}: {min(both)} is in both profiles and profiles_off.")
     if vague := [model for model in written.get("prices", {}) if "*" in model]:
         raise GateError(f"{path}: prices.{vague[0]} has a wildcard. Name each model in full.")
+    _check_projects(written.get("projects", {}), path)
     policy = _with_profiles(written)
     if policy.auto_approve.tools and not policy.auto_approve.max_usd:
         raise GateError(f"{path}: auto_approve.tools needs auto_approve.max_usd above 0.")
     return policy
+
+
+def _check_projects(projects: Json, path: str) -> None:
+    owners: dict[str, str] = {}
+    for name, project in projects.items():
+        if "/" in name or name.startswith((".", "~")):
+            raise GateError(f"{path}: the project name {name} looks like a path. Choose another.")
+        for folder in project["paths"]:
+            owner = owners.setdefault(os.path.realpath(os.path.expanduser(folder)), name)
+            if owner != name:
+                raise GateError(f"{path}: {folder} is in both projects {owner} and {name}.")
 
 
 def _syntax_fault(error: tomllib.TOMLDecodeError) -> str:

@@ -140,6 +140,19 @@ class Price(Table):
     default_seconds: Annotated[float, Field(gt=0, le=10**6)] | None = None
 
 
+def _from_the_root(path: str) -> str:
+    if not path.startswith(("/", "~")):
+        raise ValueError("should start with / or ~")
+    return path
+
+
+class Project(Table):
+    paths: Annotated[list[Annotated[str, AfterValidator(_from_the_root)]], Field(min_length=1)]
+    total_usd: Usd | None = None
+    day_usd: Usd | None = None
+    month_usd: Usd | None = None
+
+
 class Gateway(Table):
     key_custody: bool = False
 
@@ -153,6 +166,7 @@ class PolicyFile(Table):
     limits: Limits = Limits()
     auto_approve: AutoApprove = AutoApprove()
     gateway: Gateway = Gateway()
+    projects: dict[Name, Project] = {}
     servers: dict[Name, Server] = {}
     apis: dict[Name, Api] = {}
     commands: dict[Name, Command] = {}

@@ -13,6 +13,7 @@ from spendgate_hook.core.errors import GateError
 from spendgate_hook.store.chain import RECORDS, Broken, unbroken
 from spendgate_hook.store.database import Database
 from spendgate_hook.store.ledger import PATIENCE_S, Ledger
+from spendgate_hook.store.migrations import format_of
 from spendgate_hook.store.rows import ADD_TO_TOTALS, COLUMNS, as_call, as_fields, as_totals_rows
 from spendgate_hook.store.search import count
 
@@ -46,8 +47,10 @@ def check_tables(ledger: Ledger, progress: Progress) -> None:
     db.run_many(ADD_TO_TOTALS.format("sums"), pending)
     if left := next(stories, None):
         raise _removed(left[0])
+    # An old ledger that may only be read has no totals by place, and counts grants by their caps.
+    known = "1" if format_of(db) >= 3 else "key NOT LIKE 'place:%' AND key NOT LIKE 'grant:%'"
     for one, other in (("totals", "sums"), ("sums", "totals")):
-        in_use = f"SELECT * FROM {one} WHERE calls OR reserved OR billed OR unknown"
+        in_use = f"SELECT * FROM {one} WHERE {known} AND (calls OR reserved OR billed OR unknown)"
         if wrong := db.rows(f"{in_use} EXCEPT SELECT * FROM {other} LIMIT 1"):
             raise Broken(f"the total for {wrong[0][0]} does not add up from the records.")
 

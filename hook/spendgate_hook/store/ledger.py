@@ -12,7 +12,14 @@ from contextlib import closing, contextmanager
 
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.clock import now_ms
-from spendgate_hook.core.counting import Total, day_key, grant_key, session_key, total_rows
+from spendgate_hook.core.counting import (
+    PLACE_GAP,
+    Total,
+    day_key,
+    grant_key,
+    session_key,
+    total_rows,
+)
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.history import Entry, Notice
 from spendgate_hook.core.record import Json
@@ -47,7 +54,12 @@ TOPICS = {
     Notice.REPLY_LOST: "faults",
     Notice.LOOP_REFUSED: "loop:",
     Notice.GATEWAY_FAULT: "gateway",
+    Notice.UNANSWERED: "unanswered:",
+    Notice.AWAY: "away",
+    Notice.BACK: "away",
+    Notice.SESSION_ENDED: "ended:",
 }
+_LAST = "\U0010ffff"  # sorts after anything that may follow a prefix
 _APPROVED = "INDEXED BY by_fingerprint WHERE outcome = 'approved' AND fingerprint = ?"
 _WAITING = "INDEXED BY waiting WHERE outcome = 'waiting'"
 
@@ -185,6 +197,10 @@ class Ledger:
             f"{clause} AND tool NOT LIKE 'mcp%' ORDER BY n DESC", session_id, since_ms
         )
 
+    def last_call_of(self, session_id: str) -> Call | None:
+        newest = "SELECT max(n) FROM calls INDEXED BY by_session WHERE session_id = ?"
+        return self._first(f"WHERE n = ({newest})", session_id)
+
     def calls_of_job(self, profile: str, job: str | None) -> list[Call]:
         return self.calls_where("WHERE job = ? AND profile = ? ORDER BY n", job, profile)
 
@@ -233,6 +249,16 @@ class Ledger:
 
     def grant_total(self, grant_id: str) -> Total:
         return self._total(grant_key(grant_id))
+
+    def place_totals(self, month: str = "") -> Iterator[tuple[str, str, str | None, Total]]:
+        """Yield day, folder, root and total: for each day of a month, or else for all time."""
+        first = f"place:{month}-" if month else f"place:{PLACE_GAP}"
+        rows = self.db.rows("SELECT * FROM totals WHERE key BETWEEN ? AND ?", first, first + _LAST)
+        for key, calls, reserved, billed, unknown in rows:
+            day, _, place = key.removeprefix("place:").partition(PLACE_GAP)
+            folder, _, root = place.rpartition(PLACE_GAP)
+            total = Total(calls=calls, reserved=reserved, billed=billed, unknown=unknown)
+            yield day, folder, root or None, total
 
     def _total(self, first_key: str, last_key: str | None = None) -> Total:
         names = tuple(Total.__annotations__)

@@ -27,9 +27,35 @@ def _add_models_and_loops(db: Database) -> None:
         db.rows(f"ALTER TABLE calls ADD COLUMN {column}")
 
 
+def _add_projects(db: Database) -> None:
+    """Also count a grant's calls as every other total does: at their bills, once those are in."""
+    db.rows("ALTER TABLE calls ADD COLUMN root TEXT")
+    db.rows("ALTER TABLE calls ADD COLUMN entered_by TEXT")
+    db.rows(
+        """CREATE TEMP TABLE counted AS SELECT
+            project, day, CASE cause WHEN 'grant' THEN decided_by END AS by_grant,
+            sum(units) AS calls,
+            coalesce(sum(reserved) FILTER (WHERE billed IS NULL), 0) AS reserved,
+            coalesce(sum(billed), 0) AS billed,
+            count(*) FILTER (
+                WHERE billed IS NULL AND (reserved IS NULL OR doubt IN ('cost', 'count'))
+            ) AS unknown
+        FROM calls WHERE outcome != 'denied' OR flag IS NOT NULL GROUP BY 1, 2, 3"""
+    )
+    for key in (
+        "'place:' || char(31) || project || char(31)",
+        "'place:' || day || char(31) || project || char(31)",
+        "by_grant",
+    ):
+        sums = "sum(calls), sum(reserved), sum(billed), sum(unknown)"
+        rows = f"SELECT {key}, {sums} FROM counted WHERE {key} IS NOT NULL GROUP BY 1"
+        db.rows(f"INSERT OR REPLACE INTO totals {rows}")
+    db.rows("DROP TABLE counted")
+
+
 # The first takes format 1 to 2, and so on. Each runs inside one transaction, so it must use
 # `rows` and `run_many`, and not `script`, which commits.
-MIGRATIONS: list[Callable[[Database], None]] = [_add_models_and_loops]
+MIGRATIONS: list[Callable[[Database], None]] = [_add_models_and_loops, _add_projects]
 
 _FIRST_FORMAT = os.path.join(os.path.dirname(__file__), "schema.sql")
 _HISTORY = """SELECT

@@ -48,6 +48,7 @@ class Event(Record):
     def request(self) -> Request:
         from spendgate_hook.core.call import ID_LENGTH, fresh_id
         from spendgate_hook.core.request import Request
+        from spendgate_hook.hosts.claude.paths import root_of
 
         call_id = fresh_id()
         if self.use_id:
@@ -56,6 +57,7 @@ class Event(Record):
             id=call_id,
             session_id=self.session_id,
             project=self.project,
+            root=storable(root_of(self.project) or "") or None,
             tool=self.tool,
             arguments=self.arguments,
             agent_id=_text(self.fields, "agent_id") or None,

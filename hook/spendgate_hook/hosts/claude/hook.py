@@ -9,7 +9,7 @@ import json
 import os
 import sys
 
-from spendgate_hook.core.errors import GateError, blocked_unchecked, error_message
+from spendgate_hook.core.errors import FAULTS, GateError, blocked_unchecked, error_message
 from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.answer import SILENCE, Answer, deny, for_skill, permit
 from spendgate_hook.hosts.claude.calls import find_attempt, read_call, read_charge
@@ -55,6 +55,8 @@ def respond(event: Event, installation: Installation) -> Answer:
         return _after_batch(event, installation.home)
     if event.name == "ConfigChange":
         return _on_config_change(event, installation)
+    if event.name == "SessionEnd":
+        return _on_session_end(event, installation.home)
     if event.name == "SessionStart":
         from spendgate_hook.hosts.claude.session import on_session_start
 
@@ -135,6 +137,16 @@ def _record_stopped_edit(edit: Event, home: Home) -> None:
         from spendgate_hook.gate.refusal import refuse_attempt
 
         refuse_attempt(edit.request(), found.what, found.evidence, home)
+
+
+def _on_session_end(event: Event, home: Home) -> Answer:
+    from contextlib import closing, suppress
+
+    from spendgate_hook.gate.gate import Gate
+
+    with suppress(*FAULTS), closing(Gate(home)) as gate:  # at worst, a line stays on screen
+        gate.end_session(event.session_id)
+    return SILENCE
 
 
 def _on_config_change(event: Event, installation: Installation) -> Answer:

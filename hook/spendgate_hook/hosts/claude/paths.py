@@ -53,3 +53,14 @@ def main_checkout(folder: str) -> str | None:
             main, is_worktree, _ = os.path.join(root, git_folder).rpartition("/.git/worktrees/")
             return os.path.abspath(main) if is_worktree else root
     return None
+
+
+def root_of(folder: str) -> str | None:
+    """Return one spelling for a start folder's repository, or for the folder if it is in none."""
+    if not folder.startswith("/"):
+        return None
+    real = os.path.realpath(folder)
+    checkout = main_checkout(real)
+    if checkout is None or checkout == os.path.realpath(os.path.expanduser("~")):
+        return real  # a home folder that is kept in git is no project
+    return os.path.realpath(checkout)

@@ -7,6 +7,7 @@ import os
 import sys
 from shlex import quote, split
 
+from spendgate_hook.core.clock import MAX_WAIT_S
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import dig
 from spendgate_hook.home import DEFAULT, GATED, MARKER, PERSONAL, Home
@@ -20,7 +21,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-MAX_WAIT_S = 2 * 3600  # the longest that a call can wait, with all the extra time it is given
 HOST_TIMEOUT_S = MAX_WAIT_S + 60
 RECEIPT = "spendgate"  # the settings key under which install notes what it added
 RECEIPT_GAP = " | "
@@ -147,6 +147,7 @@ def hooks(installation: Installation, python: str | None = None) -> dict[str, li
         "PostToolUseFailure": [_entry(paid, f"{run}; exit 0")],
         "PostToolBatch": [_entry("", f"{run}; exit 0")],
         "ConfigChange": [_entry("", f"{answered} esac; {block}")],
+        "SessionEnd": [_entry("", f"{run}; exit 0")],
         SESSION_START: [_entry("", f"{answered} esac; {_withhold_keys()}")],
     }
     if not installation.gateway:
