@@ -17,12 +17,12 @@ from spendgate_hook.core.mask.arguments import mask_text
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.rules import Ruling, denial, limit_value, limits
 from spendgate_hook.core.states import Cause, Outcome, Step
-from spendgate_hook.core.usage import Grant
+from spendgate_hook.core.usage import UNCOUNTED, Grant
 from spendgate_hook.core.values import digest, storable
 from spendgate_hook.gate.gate import Gate, set_up
 from spendgate_hook.gate.policy_history import note_policy
 from spendgate_hook.gate.rulings import rule_on
-from spendgate_hook.gate.standing import MAX_GRANT_MINUTES, is_paused
+from spendgate_hook.gate.standing import MAX_GRANT_MINUTES, is_away, is_paused
 from spendgate_hook.gate.zone import set_zone
 from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.settings_files import is_new, other_home
@@ -30,7 +30,7 @@ from spendgate_hook.policy import cache as policies
 from spendgate_hook.pricing.tools import did_you_mean
 from spendgate_hook.store.ledger import Ledger
 
-MOST_CALLS = 10**9  # in a grant or a limit: more than anyone means, and far from overflowing
+MOST_CALLS = UNCOUNTED
 _SCOPE = ("loop", "unpriced", "price", "project", "retry", "lifts")  # on record only if set
 _GRANT_ID_BYTES = 3  # typed by hand, and only a day's grants need telling apart
 
@@ -113,13 +113,6 @@ class Desk:
         minutes: float,
         tool: str | None,
     ) -> Grant:
-        if calls < 1 or amount_micros <= 0 or not 0 < minutes <= MAX_GRANT_MINUTES:
-            raise GateError(
-                f"A grant needs 1 call or more, over $0, and up to {MAX_GRANT_MINUTES} minutes."
-            )
-        names_requests = tool and tool.endswith(" request")  # as in "openai request"
-        if tool and not names_requests and (meant := did_you_mean(tool, policies.load(self.home))):
-            raise GateError(f"{tool} is no paid tool of the policy. The nearest is {meant}.")
         draft = Grant(
             id="",
             session_id=session_id,
@@ -128,8 +121,23 @@ class Desk:
             amount_left_micros=amount_micros,
             expires_at_ms=0,
         )
+        return self.give(draft, minutes)
+
+    def give(self, draft: Grant, minutes: float) -> Grant:
+        self.check_grant(draft, minutes)
         with self.ledger.transaction():
             return self.note_grant(draft, minutes)
+
+    def check_grant(self, draft: Grant, minutes: float) -> None:
+        is_something = draft.calls_left > 0 and draft.amount_left_micros > 0
+        if not is_something or not 0 < minutes <= MAX_GRANT_MINUTES:
+            raise GateError(
+                f"A grant needs 1 call or more, over $0, and up to {MAX_GRANT_MINUTES} minutes."
+            )
+        tool = draft.tool
+        names_requests = tool and tool.endswith(" request")  # as in "openai request"
+        if tool and not names_requests and (meant := did_you_mean(tool, policies.load(self.home))):
+            raise GateError(f"{tool} is no paid tool of the policy. The nearest is {meant}.")
 
     def revoke(self, grants: list[Grant]) -> None:
         with self.ledger.transaction():
@@ -171,6 +179,16 @@ class Desk:
         with self.ledger.transaction():
             if is_paused(self.ledger):
                 self.note(Notice.RESUMED)
+
+    def set_away(self, away: bool) -> None:
+        """While away, calls wait for as long as they can, and so do those that wait already."""
+        with self.ledger.transaction():
+            if away != is_away(self.ledger):
+                self.note(Notice.AWAY if away else Notice.BACK)
+            for call in self.ledger.waiting() if away else []:
+                last_ms = call.asked_at_ms + MAX_WAIT_S * 1000
+                if now_ms() < (call.expires_at_ms or 0) < last_ms:
+                    self.ledger.change(call, Step.EXTENDED, expires_at_ms=last_ms)
 
     # Settings
 

@@ -10,6 +10,7 @@ from typing import Any
 import tomlkit
 
 from spendgate.desk.files import encode_like, rewrite
+from spendgate_hook.core.money import PER_USD
 from spendgate_hook.home import Home, read
 from spendgate_hook.policy.compiler import compile_policy
 
@@ -23,11 +24,20 @@ def write_default(home: Home) -> None:
 
 
 def class_tool(home: Home, profile: str, tool: str, kind: str) -> None:
-    with _server_table(home, profile) as server:
+    with _table(home, "servers", profile) as server:
         other = server.get("paid" if kind == "free" else "free", [])
         if tool in other:
             other.remove(tool)
         _append(server, kind, tool)
+
+
+def set_project(home: Home, name: str, limits: dict[str, int], paths: list[str]) -> None:
+    """Add paths to a project and set its limits. What is not given stays."""
+    with _table(home, "projects", name) as project:
+        for path in paths:
+            _append(project, "paths", path)
+        for key, amount in limits.items():
+            project[key] = amount / PER_USD if amount % PER_USD else amount // PER_USD
 
 
 def _append(table: Any, key: str, value: str) -> None:
@@ -38,17 +48,17 @@ def _append(table: Any, key: str, value: str) -> None:
 
 
 @contextmanager
-def _server_table(home: Home, profile: str) -> Iterator[Any]:
+def _table(home: Home, group: str, name: str) -> Iterator[Any]:
     with home.lock():
         write_default(home)
         source = read(home.policy) or b""
         compile_policy(source, home.policy)
         document: Any = tomlkit.parse(source.decode("utf-8-sig"))
-        if "servers" not in document:
-            document["servers"] = tomlkit.table(is_super_table=True)
-        if profile not in document["servers"]:
-            document["servers"][profile] = {}
-        yield document["servers"][profile]
+        if group not in document:
+            document[group] = tomlkit.table(is_super_table=True)
+        if name not in document[group]:
+            document[group][name] = {}
+        yield document[group][name]
         changed = encode_like(tomlkit.dumps(document), source)
         compile_policy(changed, home.policy)
         rewrite(Path(home.policy), changed, 0o600)
