@@ -3,7 +3,7 @@
 import pytest
 
 from spendgate_hook.core.counting import Total
-from spendgate_hook.core.rules import decide
+from spendgate_hook.core.rules import Setting, decide
 from spendgate_hook.core.usage import Grant, Usage
 from support.pricing import charge, policy
 from support.world import paid
@@ -52,7 +52,8 @@ AUTO = '[auto_approve]\ntools = ["generate_image", "brand_new"]\nmax_usd = 0.5\n
     ],
 )
 def test_the_order_of_the_rules(text, tool, arguments, usage, expected):
-    assert decide(tool, charge(tool, arguments), policy(text), usage).cause == expected
+    ruling = decide(tool, charge(tool, arguments), policy(text), usage, Setting(console_open=False))
+    assert ruling.cause == expected
 
 
 @pytest.mark.parametrize(

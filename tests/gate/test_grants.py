@@ -33,12 +33,12 @@ def test_a_grant_is_for_its_own_session_and_tool(office, tool):
     assert office.ask(request()).call.outcome == "approved"
 
 
-@pytest.mark.parametrize(("bill", "left"), [(0.1, 3), (4, 1)])
-def test_a_low_bill_does_not_refill_a_grant_and_a_high_one_drains_it(office, bill, left):
+@pytest.mark.parametrize(("bill", "left"), [(None, 3), (0.1, 4.9), (4, 1)])
+def test_a_grant_holds_a_cap_until_the_bill_and_then_only_the_bill(office, bill, left):
     grant(office, dollars=5)
     asked = costing(2)
     office.ask(asked)
-    office.ran(asked, job="j", bill=usd(bill))
+    office.ran(asked, job="j", bill=bill and usd(bill))
     assert office.gate.grants()[0].amount_left_micros == usd(left)
 
 

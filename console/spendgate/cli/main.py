@@ -19,7 +19,17 @@ from spendgate_hook.hosts.claude.settings_files import other_home
 SECTIONS = {
     "setup": ("Getting started", "demo", "install", "uninstall", "doctor", "repair", "completion"),
     "queue": ("The queue", "pending", "approve", "deny"),
-    "standing": ("Standing decisions", "status", "grant", "revoke", "raise", "pause", "resume"),
+    "budgets": ("Budgets", "budget", "grant"),
+    "standing": (
+        "Standing decisions",
+        "status",
+        "revoke",
+        "raise",
+        "pause",
+        "resume",
+        "away",
+        "back",
+    ),
     "audit": ("The audit", "log", "show", "report", "verify"),
     "policy": ("The policy", "policy", "classify"),
 }

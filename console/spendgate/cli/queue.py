@@ -7,8 +7,9 @@ import click
 
 from spendgate.cli.options import json_option
 from spendgate.cli.output import print_json, print_rows, say, width
-from spendgate.desk.changes import with_cap
+from spendgate.desk.changes import late_refusal, with_cap
 from spendgate.desk.desk import MOST_CALLS, Desk, open_desk
+from spendgate.desk.grants import approve_retry
 from spendgate.desk.lookup import find_call, open_read_only, real_arguments
 from spendgate.desk.loop_plan import (
     Allowance,
@@ -92,6 +93,9 @@ def _loop_hint(card: Card) -> list[Row]:
 )
 @click.option("--usd", "amount", type=usd, help="With --more: up to this. By default, their price.")
 @click.option("--raise-calls", is_flag=True, help="With --more: raise session_calls as needed.")
+@click.option(
+    "--retry", is_flag=True, help="ID missed its verdict: let it through when sent again."
+)
 @json_option
 @click.pass_obj
 def approve(
@@ -102,6 +106,7 @@ def approve(
     more: int | None,
     amount: int | None,
     raise_calls: bool,
+    retry: bool,
     as_json: bool,
 ) -> None:
     """Let a waiting call through, or more of its loop. ID may be shortened."""
@@ -109,8 +114,13 @@ def approve(
         raise click.UsageError("--usd and --raise-calls go with --more.")
     if more and (settings or cap is not None):
         raise click.UsageError("--more approves requests as they are, so without --set or --cap.")
+    if retry and (more or settings or cap is not None):
+        raise click.UsageError("--retry approves a call as it was, so with no other option.")
     desk = open_desk(home, "run `spendgate approve`")
     call = find_call(desk.ledger, call_id, waiting_first=True)
+    if retry:
+        _approve_retry(desk, call, as_json)
+        return
     if more:
         _allow_more(desk, call, Allowance(more, amount), raise_calls, as_json)
         return
@@ -123,6 +133,16 @@ def approve(
             changed = with_cap(desk.gate, call, changed, cap)
     changes = differences(asked or {}, changed or {})
     _report("Approved", desk.approve(call.id, changed), as_json, *(f"  {c}" for c in changes))
+
+
+def _approve_retry(desk: Desk, call: Call, as_json: bool) -> None:
+    made = approve_retry(desk, call)
+    what = f"{describe.name(call)}, {costs.cost(call)}"
+    lines = [f"If it is sent again within a day, this passes once: {what}."]
+    if refused := late_refusal(desk.gate, call):
+        why = refused.reason or "Spending is paused."
+        lines.append(f"As things stand it would still be stopped. {why}")
+    say(as_json, exports.grant_json(made), *lines)
 
 
 def _allow_more(

@@ -1,22 +1,32 @@
 """Decisions that stand for more than one call."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from spendgate.cli.options import json_option
 from spendgate.cli.output import say
+from spendgate.cli.status_input import StatusInput, read_status_input
 from spendgate.desk.desk import MOST_CALLS, open_desk
-from spendgate.desk.lookup import find_session, open_read_only
+from spendgate.desk.lookup import find_project, find_session, open_read_only
 from spendgate.setup.wiring_checks import settings_failures
 from spendgate.view import describe, exports
+from spendgate.view.project_line import project_json, project_line
 from spendgate.view.text import plural, usd
-from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.money import to_usd
 from spendgate_hook.core.rules import limits
+from spendgate_hook.core.usage import UNCOUNTED, Usage
+from spendgate_hook.gate.gate import Gate
+from spendgate_hook.gate.standing import has_ended, is_away, project_usage
 from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.calls import load_policy
+from spendgate_hook.hosts.claude.paths import root_of
+from spendgate_hook.policy.projects import Projects
 from spendgate_hook.store.pipes import CONSOLE
-from spendgate_hook.store.search import sessions_starting
+
+if TYPE_CHECKING:
+    from spendgate_hook.policy.schema import Policy
 
 session_option = click.option(
     "--session", metavar="ID", required=True, help="The session, as `pending` shows it."
@@ -28,13 +38,24 @@ session_option = click.option(
 @json_option
 @click.pass_obj
 def status(home: Home, session: str | None, as_json: bool) -> None:
-    """Print one line, fit for a status bar."""
+    """Print one line, fit for a status bar.
+
+    As Claude Code's status line, it reads its input and shows that session's project.
+    """
     gate = open_read_only(home)
     policy = load_policy(home)
-    usage = gate.usage(find_session(gate.ledger, session) if session else "")
+    told = StatusInput() if session else read_status_input()
+    session = find_session(gate.ledger, session) if session else told.session_id
+    usage = _usage(gate, policy, session, told.folder)
     in_force = limits(policy, usage)
     waiting = len(gate.ledger.deadlines())
     grants = gate.grants()
+    project = usage.project.project
+    shown = [
+        grant for grant in grants if grant.loop or not has_ended(gate.ledger, grant.session_id)
+    ]
+    if project.key:
+        shown = [grant for grant in shown if grant.is_for(session or "", project.key)]
     failures = settings_failures(home, policy)
 
     parts = []
@@ -42,13 +63,19 @@ def status(home: Home, session: str | None, as_json: bool) -> None:
         parts.append("GATE FAILS: run spendgate doctor")
     if usage.paused:
         parts.append("PAUSED")
+    if is_away(gate.ledger):
+        parts.append("AWAY")
     if policy.error:
         parts.append("POLICY BROKEN")
     parts.append(f"{waiting} waiting")
-    if session:
+    if project.key:
+        parts.append(f"{project.name} {project_line(usage.project)}")
+    if session and in_force["session_calls"] >= UNCOUNTED:
+        parts.append(plural(usage.session.calls, "call"))
+    elif session:
         parts.append(f"{usage.session.calls} of {in_force['session_calls']} calls")
     parts.append(f"today {describe.budget_line(usage.day, in_force.get('day_usd'))}")
-    if for_sessions := [grant for grant in grants if grant.loop is None]:
+    if for_sessions := [grant for grant in shown if grant.loop is None]:
         parts.append(plural(len(for_sessions), "grant"))
     if for_loops := [grant for grant in grants if grant.loop]:
         loops = plural(len({grant.loop for grant in for_loops}), "loop")
@@ -57,6 +84,8 @@ def status(home: Home, session: str | None, as_json: bool) -> None:
     value = {
         "waiting": waiting,
         "paused": usage.paused,
+        "away": is_away(gate.ledger),
+        "project": project_json(usage.project) if project.key else None,
         "console_open": gate.pipes.is_held(CONSOLE),
         "policy_error": policy.error,
         "gate_failures": failures,
@@ -70,45 +99,26 @@ def status(home: Home, session: str | None, as_json: bool) -> None:
     say(as_json, value, " · ".join(parts))
 
 
-@click.command()
-@session_option
-@click.option("--calls", type=int, default=5, show_default=True, help="How many calls.")
-@click.option("--usd", "amount", type=usd, required=True, help="The most that they may reserve.")
-@click.option("--minutes", type=float, default=15, show_default=True, help="For how long.")
-@click.option("--tool", metavar="NAME", help="Only this tool.")
-@json_option
-@click.pass_obj
-def grant(
-    home: Home,
-    session: str,
-    calls: int,
-    amount: int,
-    minutes: float,
-    tool: str | None,
-    as_json: bool,
-) -> None:
-    """Approve a session's next calls in advance.
-
-    The grant ends with its calls, its dollars or its minutes, whichever runs out first. It
-    never passes a limit, and never covers a call of unknown cost.
-    """
-    desk = open_desk(home, "run `spendgate grant`")
-    session = find_session(desk.ledger, session)
-    made = desk.grant(session, calls, amount, minutes, tool)
-    lines = [f"Grant {made.id} for session {session}: {describe.grant_left(made, now_ms())}."]
-    if not sessions_starting(desk.ledger, session):
-        lines.append("That session has made no paid call yet, so its id must be exact.")
-    if any(call.session_id == session for call in desk.ledger.waiting()):
-        lines.append("What waits already still needs its own verdict: see `spendgate pending`.")
-    say(as_json, exports.grant_json(made), *lines)
+def _usage(gate: Gate, policy: "Policy", session_id: str | None, folder: str | None) -> Usage:
+    usage = gate.usage(session_id or "")
+    projects = Projects(policy)
+    if folder:
+        project = projects.of(folder, root_of(folder))
+    elif session_id and (last := gate.ledger.last_call_of(session_id)):
+        project = projects.of(last.project, last.root)
+    else:
+        return usage
+    grants = tuple(g for g in gate.grants() if g.is_for(session_id or "", project.key))
+    return usage.but(project=project_usage(gate.ledger, project, projects), grants=grants)
 
 
 @click.command()
 @click.argument("grant_id", metavar="[ID]", default="")
 @click.option("--session", metavar="ID", default="", help="Only this session's.")
+@click.option("--project", "name", metavar="NAME", help="Only the grants for this project.")
 @json_option
 @click.pass_obj
-def revoke(home: Home, grant_id: str, session: str, as_json: bool) -> None:
+def revoke(home: Home, grant_id: str, session: str, name: str | None, as_json: bool) -> None:
     """End one grant, or with no ID all grants and raised limits."""
     desk = open_desk(home, "run `spendgate revoke`")
     grants = [
@@ -116,14 +126,17 @@ def revoke(home: Home, grant_id: str, session: str, as_json: bool) -> None:
         for g in desk.gate.grants()
         if g.id.startswith(grant_id) and g.session_id.startswith(session)
     ]
+    if name:
+        project = find_project(desk.ledger, Projects(load_policy(home)), name)
+        grants = [grant for grant in grants if grant.project == project.key]
     if grant_id and len(grants) != 1:
         raise GateError(
             f"{grant_id} is not the id of one live grant. See `spendgate status --json`."
         )
     desk.revoke(grants)
     lowered = []
-    if not grant_id:
-        lowered = [name for name in desk.gate.raises() if name.startswith(session)]
+    if not grant_id and not name:
+        lowered = [raised for raised in desk.gate.raises() if raised.startswith(session)]
     desk.lower_limits(lowered)
     lines = [f"Revoked {plural(len(grants), 'grant')}."]
     if any(grant.loop for grant in grants):
@@ -176,3 +189,21 @@ def resume(home: Home, as_json: bool) -> None:
     """End a pause."""
     open_desk(home, "run `spendgate resume`").resume()
     say(as_json, {"paused": False}, "Resumed: paid calls wait for a verdict again.")
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def away(home: Home, as_json: bool) -> None:
+    """Let calls wait for up to a day, until you are back."""
+    open_desk(home, "run `spendgate away`").set_away(True)
+    say(as_json, {"away": True}, "Away: calls wait for up to a day. `spendgate back` ends that.")
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def back(home: Home, as_json: bool) -> None:
+    """End away mode."""
+    open_desk(home, "run `spendgate back`").set_away(False)
+    say(as_json, {"away": False}, "Back: new calls time out as the policy says.")

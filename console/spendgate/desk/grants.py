@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from spendgate.desk.desk import Desk
@@ -31,6 +32,7 @@ class Stop(NamedTuple):
     text: str
     to: int  # what it would have to be
     can_lift: bool  # for as long as the grant lasts; a project's budget changes only in the policy
+    project: Project
 
 
 def stops(gate: Gate, draft: Grant) -> list[Stop]:
@@ -44,9 +46,10 @@ def stops(gate: Gate, draft: Grant) -> list[Stop]:
         wanted = draft.calls_left if name == "session_calls" else draft.amount_left_micros
         if room < wanted and name != "call_usd":
             text = _stop_text(name, limit, room, draft, usage)
-            stop = Stop(name, text, used + wanted, name not in PROJECT_LIMITS.values())
+            can_lift = name not in PROJECT_LIMITS.values()
+            stop = Stop(name, text, used + wanted, can_lift, usage.project.project)
             found.append((room / wanted, stop))
-    return [stop for _, stop in sorted(found)]
+    return [stop for _, stop in sorted(found, key=itemgetter(0))]
 
 
 def first_stop(gate: Gate, draft: Grant) -> Stop | None:
