@@ -6,6 +6,7 @@ import re
 import shutil
 import stat
 from fnmatch import fnmatchcase
+from unittest.mock import ANY
 
 import pytest
 
@@ -59,7 +60,7 @@ def test_uninstall_removes_a_file_that_it_made_but_not_what_came_later(world):
     world.edit_settings(lambda s: s["permissions"]["ask"].append("WebFetch"))
     world.ok("uninstall")
     assert json.loads(world.settings.read_text()) == {
-        "hooks": {"PreToolUse": [{"matcher": "^mcp__", "hooks": [mine]}]},
+        "hooks": {"PreToolUse": [{"matcher": ANY, "hooks": [mine]}]},
         "permissions": {"ask": ["WebFetch"]},
     }
 

@@ -136,11 +136,9 @@ def hooks(installation: Installation, python: str | None = None) -> dict[str, li
         "statusMessage": "Waiting for spendgate",
     }
     paid = f"{MCP_MATCHER}|^({'|'.join(SHELL_TOOLS)})$"
+    guarded = f"{MCP_MATCHER}|^({'|'.join(SHELL_TOOLS + FILE_TOOLS)})$"
     entries = {
-        "PreToolUse": [
-            _entry(MCP_MATCHER, before, **waits),
-            _entry(f"^({'|'.join(SHELL_TOOLS + FILE_TOOLS)})$", before, **waits),
-        ],
+        "PreToolUse": [_entry(guarded, before, **waits)],
         SKILL_COMMAND: [_entry("", before, **waits)],
         "PermissionRequest": [_entry(paid, f"{run}; exit 0")],
         "PostToolUse": [_entry(paid, f"{run}; exit 0")],
