@@ -27,6 +27,14 @@ from support.world import World, after, bash, event, paid  # noqa: E402
 
 TRAILER = {"session": "9c41e7b2-55d0-4c1e-a3f8-0b6d2e917a44", "cwd": "/srv/trailer"}
 SHOP = {"session": "5be08d13-7a2c-4f96-b1d4-c83e60f52b19", "cwd": "/srv/storefront"}
+POLICY = """timeout_s = 180
+[limits]
+session_usd = 12
+day_usd = 40
+[projects.acme]
+paths = ["/srv/trailer"]
+total_usd = 150
+"""
 SHOT = {
     "model": "kling-4",
     "prompt": "A lighthouse at dusk, slow dolly in, waves breaking on black rock, the beam "
@@ -36,10 +44,10 @@ SHOT = {
 }
 PICTURES = {  # name: size, theme, keys
     "queue": ((100, 30), "dark", []),
-    "queue-wide": ((160, 45), "dark", []),
-    "queue-small": ((60, 15), "dark", []),
+    "queue-wide": ((160, 45), "dark", ["j"]),
+    "queue-small": ((60, 15), "dark", ["j"]),
     "queue-light": ((80, 24), "light", []),
-    "grant": ((80, 24), "dark", ["j", "A"]),
+    "grant": ((80, 24), "dark", ["j", "j", "A"]),
     "history": ((120, 26), "dark", ["h"]),
     "spend": ((100, 40), "dark", ["s"]),
 }
@@ -53,13 +61,13 @@ SURFACES = ("linen", "oak", "marble", "slate", "wicker")
 
 def stage(world):
     world.ok("install")
-    world.policy("timeout_s = 180\n[limits]\nsession_usd = 12\nday_usd = 40")
+    world.policy(POLICY)
     fill(world.home / "ledger.db", 260, days=26, projects=("trailer", "storefront", "podcast"))
     desk = Desk(Home(str(world.home)))
 
-    def video():
+    def video(shot=SHOT):
         fields = {"max_spend_usd": 2, "idempotency_key": f"shot-{os.urandom(3).hex()}"}
-        return event("generate_video", {"payload": SHOT, **fields}, **TRAILER)
+        return event("generate_video", {"payload": shot, **fields}, **TRAILER)
 
     preview = event("generate_video", {"payload": SHOT, "dry_run": True}, **TRAILER)
     world.send(after(preview, {"usage": {"usd": "1.175"}}))
@@ -71,6 +79,7 @@ def stage(world):
     summary = {"captured_usd_cents": 118, "final": True}
     world.send(after(first, {"data": {"job": {"id": "job_1", "usage_summary": summary}}}))
     world.hold(video())
+    world.hold(video(SHOT | {"prompt": SHOT["prompt"].replace("low fog", "driving rain")}))
     photo = paid(0.25, model="gpt-image-2", prompt="Studio photo of a teapot on linen")
     world.hold(event(arguments=photo, agent_id="a1", agent_type="photographer", **SHOP))
     world.hold(bash('sume run seedance-2.5 --prompt "storm at sea" --max-usd 4.60', **TRAILER))

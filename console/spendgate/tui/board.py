@@ -5,11 +5,17 @@ import os
 from spendgate.desk.desk import Desk
 from spendgate.desk.loop_plan import Loop, grouped, loop_of
 from spendgate.tui.recent import Line, recent_lines
+from spendgate.view import describe
+from spendgate.view.project_names import ProjectNames
+from spendgate.view.surroundings import Surroundings
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.clock import MINUTE_MS, local_day, now_ms
+from spendgate_hook.core.counting import Total, total_of
 from spendgate_hook.core.errors import FAULTS, GateError, error_message
 from spendgate_hook.core.history import Entry, Notice
+from spendgate_hook.core.project import PROJECT_LIMITS
 from spendgate_hook.core.usage import Grant, Usage
+from spendgate_hook.gate import standing
 from spendgate_hook.gate.gate import set_up
 from spendgate_hook.gate.policy_history import is_on_record, note_policy
 from spendgate_hook.gate.zone import adopt_zone
@@ -36,7 +42,13 @@ class Board:
         self.blocked: list[Call] = []  # each session's last call, where a limit stopped it
         self.grants: list[Grant] = []
         self.raises: dict[str, dict[str, int]] = {}  # of the sessions that were lately at work
+        self.recent_abouts: list[str] = []  # what tells each of those from the others
+        self.around: Surroundings | None = None
+        self.ended: set[str] = set()  # of the sessions with a grant, a raise or a limit hit
+        self.session_projects: dict[str, str] = {}  # the names of those sessions' projects
         self.usage = Usage()
+        self.spent_today = Total()  # without the calls that wait
+        self.is_away = False
         self.fault: str | None = None
         self.findings: list[str] = []  # the doctor's failures
         self.doctor_warnings: list[str] = []
@@ -50,6 +62,7 @@ class Board:
         if is_new(home):
             set_up(home)
         self.policy = load_policy(home)
+        self.names = ProjectNames(self.policy)
 
     @property
     def desk(self) -> Desk:
@@ -139,15 +152,21 @@ class Board:
     def _read(self) -> None:
         gate = self.desk.gate
         state = (gate.ledger.head(), local_day(now_ms()))
+        grants_before = self.grants
         if self.grants or state != self._state:  # a grant also ends by the clock alone
             self.grants = gate.grants()
-        if state == self._state:
+        if state == self._state and self.grants == grants_before:
             return
         self.waiting = gate.ledger.waiting()
         self.queue = self._in_their_places(grouped(self.waiting))
         self.usage = gate.usage("")
         self.recent_lines = recent_lines(gate.ledger)
         self.recent = [line[0].call for line in self.recent_lines]
+        self.spent_today = self._without_waiting(self.usage.day)
+        self.is_away = standing.is_away(gate.ledger)
+        self.around = Surroundings(gate, self.policy, self.waiting, self.recent)
+        self.names = self.around.names
+        self.recent_abouts = describe.abouts(self.around.calls)[: len(self.recent)]
         self._last_requests = self._unrefused_loops()
         self._gateway_fault = gate.ledger.latest(Notice.GATEWAY_FAULT)
         by_arrival = sorted(self.recent, key=lambda call: call.n)
@@ -155,8 +174,25 @@ class Board:
         self.blocked = [call for call in last_of_session.values() if self._is_blocked(call)]
         sessions = {call.session_id for call in (*self.waiting, *self.recent)}
         self.raises = {name: left for name, left in gate.raises().items() if name in sessions}
+        self._read_sessions()
+        self.blocked = [call for call in self.blocked if call.session_id not in self.ended]
         self._state = state
         self.revision += 1
+
+    def _without_waiting(self, day: Total) -> Total:
+        today = local_day(now_ms())
+        for call in self.waiting:
+            if call.day == today:
+                day = day.plus(total_of(call), -1)
+        return day
+
+    def _read_sessions(self) -> None:
+        ledger = self.desk.ledger
+        sessions = {*self.raises, *(call.session_id for call in self.blocked)}
+        sessions |= {grant.session_id for grant in self.grants}
+        self.ended = {session for session in sessions if standing.has_ended(ledger, session)}
+        last_calls = filter(None, map(ledger.last_call_of, sessions))
+        self.session_projects = {call.session_id: self.names.of(call) for call in last_calls}
 
     def _in_their_places(self, rows: dict[Loop | str, list[Call]]) -> dict[Loop | str, list[Call]]:
         """A loop keeps its row when its oldest request goes."""
@@ -177,5 +213,7 @@ class Board:
             return False
         if call.loop and self.desk.ledger.latest(Notice.LOOP_REFUSED, call.loop):
             return False  # the operator has answered, and not with a higher limit
+        if self.around and call.limit_hit in PROJECT_LIMITS.values():  # raised in the policy
+            return self.around.overruns.of(call) is not None
         raised = self.desk.ledger.latest(Notice.RAISED, call.session_id)
         return raised is None or raised.seq < call.n or raised.kind == Notice.LOWERED

@@ -18,6 +18,7 @@ ROLES = (
     "strong",
     "heading",
     "accent",
+    "changed",
     "money",
     "cap",
     "good",

@@ -1,31 +1,66 @@
 """The rows of the queue screen's lists and notices."""
 
+from typing import NamedTuple
+
 from spendgate.desk.loop_plan import Loop
 from spendgate.tui.board import Board
 from spendgate.tui.chrome import key_pair
 from spendgate.tui.keys import REFUSE_REST
-from spendgate.view import costs, describe
+from spendgate.tui.queue_lines import QueueLine
+from spendgate.view import describe
 from spendgate.view.table import Table
-from spendgate.view.text import Row, Span, countdown, headed, marked, pad, spread, wrap
+from spendgate.view.text import (
+    Row,
+    Span,
+    cells,
+    countdown,
+    headed,
+    marked,
+    pad,
+    spread,
+    width_of,
+    wrap,
+)
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.clock import now_ms
+from spendgate_hook.core.project import Project
+from spendgate_hook.core.rules import limit_name
 from spendgate_hook.core.usage import Grant
 
 _ROOMY_COLUMNS = 70  # wider than this, a row has room for a long tool name or a key
-_NAMED_SESSION_COLUMNS = 90  # wider than this, a notice has room for the project as well
 _TOOL_COLUMNS = 15
 _ROOMY_TOOL_COLUMNS = 20
-_PROJECT_COLUMNS = 10
-_MOST_PROMPTS = 8  # of a loop; more than any row has room for
+_PROJECT_COLUMNS = 12
+_ROOMY_PROJECT_COLUMNS = 16
+_LEAST_ABOUT = 8  # columns that a limit's mark leaves for what the call is about
 _URGENT_MS = 15_000  # about the least in which a card can be read and answered
 _MORE = " [!: more]"
 _BELOW_TO_ABOVE = 2  # text looks centred when it has more space below it than above
 
 
-def queue_row(calls: list[Call], is_selected: bool, is_marked: bool, width: int) -> Row:
-    """Draw one call, or a loop's waiting requests with the oldest first."""
-    call = calls[0]
+class Columns(NamedTuple):
+    tool: int
+    cost: int
+    project: int
+
+
+def columns_for(lines: list[QueueLine], width: int) -> Columns:
+    """No column is wider than the rows in view need, which leaves the most for the prompts."""
+    most_tool, most_project = _TOOL_COLUMNS, _PROJECT_COLUMNS
+    if width > _ROOMY_COLUMNS:
+        most_tool, most_project = _ROOMY_TOOL_COLUMNS, _ROOMY_PROJECT_COLUMNS
+    return Columns(
+        tool=min(most_tool, max(cells(_name(line.calls, most_tool)) for line in lines)),
+        cost=max(len(line.cost) for line in lines),
+        project=min(most_project, max(cells(line.project) for line in lines)),
+    )
+
+
+def queue_row(
+    line: QueueLine, columns: Columns, is_selected: bool, is_marked: bool, width: int
+) -> Row:
+    call = line.calls[0]
     if is_selected:
         cursor = (">", "cursor")
         tool_role = "strong"
@@ -33,23 +68,46 @@ def queue_row(calls: list[Call], is_selected: bool, is_marked: bool, width: int)
         cursor = (" ", "")
         tool_role = ""
     mark = "*" if is_marked else " "
-    if width > _ROOMY_COLUMNS:
-        tool_columns = _ROOMY_TOOL_COLUMNS
-    else:
-        tool_columns = _TOOL_COLUMNS
 
     left: Row = [
         cursor,
         (mark, "warn"),
-        (pad(_name(calls, tool_columns), tool_columns), tool_role),
-        (f" {costs.in_column(costs.total(calls)):>{costs.COST_COLUMNS}}  ", "money"),
-        (f"{pad(describe.project(call.project), _PROJECT_COLUMNS)} ", "accent"),
+        (pad(_name(line.calls, columns.tool), columns.tool), tool_role),
+        (f" {line.cost:>{columns.cost}}  ", "money"),
+        (f"{pad(line.project, columns.project)} ", "accent"),
     ]
+    time_left = [_time_left(call)]
+    left += _limit_mark(line, width - width_of(left + time_left) - _LEAST_ABOUT)
     if call.doubt == Doubt.TOOL:
         left.append(("unknown tool  ", "warn"))
-    prompts = dict.fromkeys(filter(None, map(describe.about, calls[:_MOST_PROMPTS])))
-    left.append((" | ".join(prompts), "dim"))
-    return spread(left, [_time_left(call)], width)
+    left.append((line.about, "dim"))
+    return spread(left, time_left, width)
+
+
+def _limit_mark(line: QueueLine, room: int) -> Row:
+    if line.overrun:
+        marks, role = line.overrun.marks(), "bad"
+    elif line.later:
+        _, named, bare = line.later[0].marks()
+        marks, role = [f"{len(line.later)} {named}", f"{len(line.later)} {bare}"], "warn"
+    else:
+        return []
+    fitting = (mark for mark in marks if len(mark) < room)
+    return [(f"{next(fitting, marks[-1])} ", role)]
+
+
+def out_of_view(lines: list[QueueLine], shown: range) -> str:
+    """Say how many rows are hidden, and the most that one of them may cost."""
+    hidden = lines[: shown.start] + lines[shown.stop :]
+    if not hidden:
+        return ""
+    priced = [line for line in hidden if line.cost_micros is not None]
+    parts = [f"{len(hidden)} hidden"]
+    if priced:
+        parts.append(f"largest {max(priced, key=lambda line: line.cost_micros or 0).cost}")
+    if len(priced) < len(hidden):
+        parts.append(f"{len(hidden) - len(priced)} unpriced")
+    return ", ".join(parts)
 
 
 def _name(calls: list[Call], width: int) -> str:
@@ -67,8 +125,9 @@ def _time_left(call: Call) -> Span:
 
 
 def recent_rows(board: Board, width: int, height: int) -> list[Row]:
-    table = Table(width, dates=False)
-    rows = [table.folded_row(line) for line in board.recent_lines[:height]]
+    table = Table(width, dates=False, names=board.names)
+    lines = zip(board.recent_lines[:height], board.recent_abouts, strict=False)
+    rows = [table.folded_row(line, about) for line, about in lines]
     return rows or [[("No verdicts yet.", "dim")]]
 
 
@@ -113,18 +172,23 @@ def _standing_rows(board: Board, width: int) -> list[Row]:
 
     rows: list[Row] = []
     for call in board.blocked:
-        text = f"{_named_session(board, call.session_id)} hit {call.limit_hit}"
+        limit = limit_name(call.limit_hit or "", Project(key=board.names.key_of(call)))
+        text = f"{_session(board, call.session_id)} hit {limit}"
         raise_key = [("L", "key"), (" raise", "dim")]
         rows.append(spread([("LIMIT ", "bad"), (text, "")], raise_key, width))
     for grant in board.grants:
-        text = f"{_session(board, grant.session_id, width)}: {describe.grant_left(grant, now_ms())}"
+        if grant.session_id in board.ended and not (grant.loop or grant.project):
+            continue
+        text = _grant_text(board, grant)
         keys = revoke_key
         if revoke_key and _can_refuse(board, grant):
             key, label = key_pair(REFUSE_REST)
             keys = [(key, "key"), (f" {label}", "dim")]
         rows.append(spread([("GRANT ", "good"), (text, "")], keys, width))
     for session_id, limits in board.raises.items():
-        text = f"{_session(board, session_id, width)}: {describe.raised_limits(limits)}"
+        if session_id in board.ended:
+            continue
+        text = f"{_session(board, session_id)}: {describe.raised_limits(limits)}"
         rows.append(spread([("RAISED ", "warn"), (text, "")], revoke_key, width))
     return rows
 
@@ -145,17 +209,14 @@ def _problems(board: Board) -> list[str]:
     return problems or board.findings
 
 
-def _session(board: Board, session_id: str, width: int) -> str:
-    if width > _NAMED_SESSION_COLUMNS:
-        return _named_session(board, session_id)
-    return short(session_id)
+def _grant_text(board: Board, grant: Grant) -> str:
+    if grant.project is None:
+        return f"{_session(board, grant.session_id)}: {describe.grant_left(grant, now_ms())}"
+    return describe.grant_left(grant, now_ms(), board.names.of_key(grant.project))
 
 
-def _named_session(board: Board, session_id: str) -> str:
-    for call in (*board.waiting, *board.recent):
-        if call.session_id == session_id:
-            return f"{describe.project(call.project)} {short(session_id)}"
-    return f"session {short(session_id)}"
+def _session(board: Board, session_id: str) -> str:
+    return f"{board.session_projects.get(session_id, 'session')} {short(session_id)}"
 
 
 def empty_card(board: Board, scopes: list[str] | None, width: int, height: int) -> list[Row]:

@@ -9,9 +9,9 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from spendgate.tui import queue_rows
+from spendgate.tui import queue_rows, room
 from spendgate.tui.arming import VerdictKey
-from spendgate.tui.chrome import SHORT_FROM_LINES, Page, hints, key_pair
+from spendgate.tui.chrome import SHORT_FROM_LINES, WIDE_FROM_COLUMNS, Page, hints, key_pair
 from spendgate.tui.keys import (
     ALLOW_MORE,
     CLASS_TOOL,
@@ -35,6 +35,7 @@ DEMO_HINT = "Scripted agents, no real money. Try a, d, c, A, m and R."
 _LINES_PER_NOTICE = 6  # notices take a sixth of the screen at most
 _LEAST_NOTICE_LINES = 2
 _CLASS_HINT_AT = 2  # after the keys that deny, so that a narrow line keeps it
+_RAISE_CHIP = " L raise limit "  # in place of the approve key, which would be refused
 _LOOP_HINTS_COLUMNS = 64  # any narrower, and a loop's keys leave room only for help
 
 
@@ -48,6 +49,7 @@ class QueueView(Page):
         self._said_at = -inf
         self._left_on: str | None = None
         self._rearm_due = False
+        self._shared: tuple[room.Room, bool] | None = None
 
     def compose(self) -> ComposeResult:
         yield Pane(self.draw_top, "top")
@@ -80,18 +82,37 @@ class QueueView(Page):
         return "", "dim"
 
     def redraw(self) -> None:
-        self.query_one("#queue", Pane).caption(self._queue_caption())
         self.query_one("#card", Pane).caption(self._card_caption())
         self.query_one("#recent", Pane).caption("Recent")
         super().redraw()
+        self._share_room()
         self._follow_arming()
 
-    def _queue_caption(self) -> str:
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def _share_room(self) -> None:
+        columns, lines = self.size
+        notices = len(self.query_one("#notices", Pane).rows)
+        shares = room.share(columns, lines, notices, len(self.board.queue))
+        is_wide = columns >= WIDE_FROM_COLUMNS
+        if (shares, is_wide) == self._shared:  # setting a style lays the whole screen out again
+            return
+        self._shared = (shares, is_wide)
+        rows = f"{shares.queue} 1fr"
+        if shares.recent and not is_wide:
+            rows += f" {shares.recent}"
+        self.query_one("#body").styles.grid_rows = rows
+        self.query_one("#recent").display = bool(shares.recent)
+
+    def _queue_caption(self, shown: range) -> str:
         caption = "Waiting"
         if self.board.waiting:
             caption += f" {self.selection.index + 1}/{len(self.board.queue)}"
         if marked := self.selection.marked():
             caption += f" · {len(marked)} marked, {costs.total(marked)}"
+        if hidden := queue_rows.out_of_view(self.selection.lines, shown):
+            caption += f" · {hidden}"
         return caption
 
     def _card_caption(self) -> str:
@@ -139,14 +160,18 @@ class QueueView(Page):
         return queue_rows.notices(self.board, width, most)
 
     def _draw_queue(self, width: int, lines: range) -> list[Row]:
-        if not lines:
+        self.query_one("#queue", Pane).caption(self._queue_caption(lines))
+        shown = self.selection.lines[lines.start : lines.stop]
+        if not shown:
             return [[("Empty.", "dim")]]
+        columns = queue_rows.columns_for(shown, width)
         rows = []
-        for calls in list(self.board.queue.values())[lines.start : lines.stop]:
-            call = calls[0]
+        for line in shown:
+            call = line.calls[0]
             row = queue_rows.queue_row(
-                [self.selection.revised(one) for one in calls],
-                is_selected=call is self.selection.call,
+                line,
+                columns,
+                is_selected=call.id == self.selection.id,
                 is_marked=call.id in self.selection.marks,
                 width=width,
             )
@@ -184,6 +209,9 @@ class QueueView(Page):
         if self.selection.loop:
             pairs = _with_loop_keys(pairs, width)
         first: Row = [self._approve_chip(), ("  ", "")]
+        card = self.selection.card
+        if card and card.overrun and not self.selection.marks:
+            first = [(_RAISE_CHIP, "chip"), ("  ", "")]
         return [first + hints(pairs, width - width_of(first))]
 
     def _approve_chip(self) -> Span:

@@ -8,6 +8,7 @@ from spendgate.desk.lookup import real_arguments
 from spendgate.desk.loop_plan import Loop, loop_of
 from spendgate.tui.arming import Arming, VerdictKey
 from spendgate.tui.board import Board
+from spendgate.tui.queue_lines import QueueLine, queue_lines
 from spendgate.view.arguments import differences
 from spendgate.view.card import Card
 from spendgate.view.text import Span
@@ -34,6 +35,8 @@ class Selection:
         self.edits: dict[str, Edit] = {}
         self._asked: Json | None = None
         self._revision: int | None = None  # the board's, when the card was made
+        self._lines: list[QueueLine] = []
+        self._lines_revision: int | None = None
 
     @property
     def id(self) -> str | None:
@@ -52,6 +55,18 @@ class Selection:
         if self.card is None:
             return None
         return self.card.call.id
+
+    @property
+    def lines(self) -> list[QueueLine]:
+        """The queue's rows, with the operator's changes."""
+        board = self.board
+        if not (board.queue and board.around):
+            return []
+        if self._lines_revision != board.revision:
+            rows = [list(map(self.revised, calls)) for calls in board.queue.values()]
+            self._lines = queue_lines(rows, board.around)
+            self._lines_revision = board.revision
+        return self._lines
 
     def follow(self) -> None:
         """Stay on the same call. Once it has gone, its loop's next or a neighbour takes over."""
@@ -107,7 +122,9 @@ class Selection:
             if call.id in self.edits:
                 arguments = self.edits[call.id].arguments
             shown = self.revised(call)
-            self.card = Card(desk.gate, self.board.policy, shown, arguments, instead_of=call)
+            self.card = Card(
+                desk.gate, self.board.policy, shown, arguments, call, self.board.around
+            )
             self._revision = self.board.revision
         except FAULTS:
             self.card = None
@@ -119,7 +136,7 @@ class Selection:
         else:
             revised = call.but(**revision(self.board.desk.gate, call, arguments))
             self.edits[call.id] = Edit(revised, arguments)
-        self._revision = None
+        self._revision = self._lines_revision = None
         self.arming.moved()
 
     def edit_notes(self) -> list[Span]:

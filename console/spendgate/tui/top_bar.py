@@ -17,6 +17,8 @@ def top_bar(board: Board, is_demo: bool, is_queue: bool, width: int) -> Row:
     left.append((" ", ""))
     if board.usage.paused:
         left += [(" PAUSED ", "alarm"), (" ", "")]
+    if board.is_away:
+        left += [(" AWAY ", "chip"), (" ", "")]
 
     if board.waiting and not is_queue:
         return left + _call_back_to_queue(board)
@@ -44,7 +46,7 @@ def _today(board: Board, room: int) -> Row:
 
 
 def _spending_longest_first(board: Board) -> list[str]:
-    day = board.usage.day
+    day = board.spent_today
     held = describe.held(day)
     limit = board.policy.limits.day_usd
     if limit is None:

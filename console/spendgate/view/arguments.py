@@ -3,8 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain, islice
 
+from spendgate.view.changed_words import Marked
+from spendgate.view.marked_prompt import MORE, MarkedPrompt
 from spendgate.view.text import Row, flow, labelled, marked
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import dig
@@ -15,6 +18,7 @@ _WRAPPERS = ("payload", "input", "params")
 _INDENT = 17  # fits idempotency_key
 _NARROW = 70  # below this width, a prompt gives up that indent for one that fits its own name
 _NARROW_INDENT = 9
+_CUT = " [cut: v shows all]"
 _MOST_PARTS = 20  # Gemini takes up to 14 pictures beside a prompt
 _GIST = 400  # characters, more than any row shows
 _MOST_COMPARED = 2000  # values of a call, so that a huge one cannot stall the console
@@ -80,13 +84,18 @@ def shown(value: object) -> str:
 
 def gist(arguments: Json) -> str:
     """Return the words that best tell one call from another."""
+    return " ".join(subject(arguments)[:_GIST].split())
+
+
+def subject(arguments: Json) -> str:
+    """Return the prompt, or whatever stands for one, as it was given."""
     first = arguments.get("requests")
     inner = first[0] if isinstance(first, list) and first and isinstance(first[0], dict) else {}
     found = [
         *_leading(arguments, (*_TEXTS, "model", "file_path")).values(),
         *_leading(inner, _TEXTS).values(),
     ]
-    return " ".join(str(found[0])[:_GIST].split()) if found else ""
+    return str(found[0]) if found else ""
 
 
 def without_texts(arguments: Json) -> Json:
@@ -98,51 +107,119 @@ def without_texts(arguments: Json) -> Json:
     return kept
 
 
-def _blocks(arguments: Json, width: int) -> Iterator[Iterator[Row]]:
-    """Yield each argument's rows: short settings side by side, then the prompt, then the rest."""
-    leading = _leading(arguments, _SETTINGS + _TEXTS)
-    names = [path[-1] for path in leading]
-    labels = {p: str(p[-1]) if names.count(p[-1]) == 1 else name_of(p) for p in leading}
-    brief = {
-        path: text
-        for path, value in leading.items()
-        if path[-1] in _SETTINGS and re.fullmatch(r"[!-~]{1,32}", text := shown(value))
-    }
-    pairs = ([(f"{labels[path]} ", "dim"), (text, "strong")] for path, text in brief.items())
-    yield from (iter([row]) for row in flow(pairs, width, "   "))
-    indent = _NARROW_INDENT if width < _NARROW else _INDENT
-    for path, value in leading.items():
-        if path not in brief:
-            yield labelled(labels[path], shown(value), "", indent, width)
-    for path, value in leaves(arguments):
-        if path not in leading:
-            yield labelled(name_of(path), shown(value), "", _INDENT, width)
+class Layout:
+    """A call's arguments at one width: short settings side by side, the prompt, then the rest."""
+
+    def __init__(
+        self, arguments: Json, width: int, marks: Marked | None = None, key: str | None = None
+    ) -> None:
+        """`marks` is of the prompt. `key` names the idempotency key, which gets only spare rows."""
+        self._arguments = arguments
+        self._width = width
+        self._key = key
+        self._leading = _leading(arguments, _SETTINGS + _TEXTS)
+        self._indent = _NARROW_INDENT if width < _NARROW else _INDENT
+        self._brief = {
+            path: text
+            for path, value in self._leading.items()
+            if path[-1] in _SETTINGS and re.fullmatch(r"[!-~]{1,32}", text := shown(value))
+        }
+        self._prompt: MarkedPrompt | None = None
+        self._prompt_path: Path | None = None
+        if marks and marks.changed:
+            self._find_prompt(marks)
+
+    def _find_prompt(self, marks: Marked) -> None:
+        text = "".join(marks.words)
+        for path, value in chain(self._leading.items(), leaves(self._arguments)):
+            if value == text and path[-1] in _TEXTS:
+                self._prompt = MarkedPrompt(self._label(path), marks, self._indent, self._width)
+                self._prompt_path = path
+                return
+
+    def _label(self, path: Path) -> str:
+        names = [other[-1] for other in self._leading]
+        if path in self._leading and names.count(path[-1]) == 1:
+            return str(path[-1])
+        return name_of(path)
+
+    @cached_property
+    def _settings(self) -> list[Row]:
+        brief = self._brief.items()
+        pairs = ([(f"{self._label(path)} ", "dim"), (text, "strong")] for path, text in brief)
+        return flow(pairs, self._width, "   ")
+
+    def _others(self) -> Iterator[Iterator[Row]]:
+        """Yield the rows of each argument but the settings, a marked prompt and the key."""
+        for path, value in self._leading.items():
+            if path not in self._brief and path != self._prompt_path:
+                yield labelled(self._label(path), shown(value), "", self._indent, self._width)
+        for path, value in leaves(self._arguments):
+            if path not in self._leading and path not in (self._prompt_path, (self._key,)):
+                yield labelled(name_of(path), shown(value), "", _INDENT, self._width)
+
+    def _key_rows(self) -> Iterator[Row]:
+        if self._key in self._arguments:
+            for path, value in leaves(self._arguments[self._key], (self._key,)):
+                if len(path) == 1:
+                    yield from labelled(name_of(path), shown(value), "", _INDENT, self._width)
+
+    @cached_property
+    def least_rows(self) -> int:
+        """What the settings and the changed words take, or 0 if no words are marked."""
+        if self._prompt is None:
+            return 0
+        return len(self._settings) + self._prompt.least_rows
+
+    def in_full(self) -> Iterator[Row]:
+        yield from self._settings
+        if self._prompt:
+            yield from self._prompt.whole
+        yield from chain.from_iterable(self._others())
+        yield from self._key_rows()
+
+    def in_brief(self, height: int) -> list[Row]:
+        """Fill at most `height` rows, and mark wherever something is left out."""
+        height = max(1, height)
+        others = [list(islice(rows, height + 1)) for rows in islice(self._others(), height + 1)]
+        key = list(islice(self._key_rows(), height + 1))
+        if self._prompt is None:
+            return _filled([*([row] for row in self._settings), *others], key, self._width, height)
+        settings = self._settings[: max(0, height - self._prompt.least_rows)]
+        room = height - len(settings)
+        spared = min(len(others), room // 3, max(0, room - self._prompt.least_rows))
+        hides_more = len(settings) < len(self._settings) or bool(others or key)
+        rows = settings + self._prompt.within(room - spared, hides_more and not spared)
+        if len(rows) == height:
+            return rows
+        return rows + _filled(others, key, self._width, height - len(rows))
 
 
-def in_full(arguments: Json, width: int) -> Iterator[Row]:
-    return chain.from_iterable(_blocks(arguments, width))
-
-
-def in_brief(arguments: Json, width: int, height: int) -> list[Row]:
-    """Fill at most `height` rows, and mark wherever something is left out."""
-    height = max(1, height)
-    blocks = [
-        list(islice(rows, height + 1)) for rows in islice(_blocks(arguments, width), height + 1)
-    ]
+def _filled(blocks: list[list[Row]], last: list[Row], width: int, height: int) -> list[Row]:
+    """`last` is a block for which no other is cut short."""
     rows: list[Row] = []
-    for at, block in enumerate(blocks):
+    for at, block in enumerate([*blocks, last]):
         room = height - len(rows)
-        later = len(blocks) - at - 1
+        later = max(0, len(blocks) - at - 1)
         spared = min(later, room // 3)  # so that one long prompt cannot hide all that follows it
         kept = block[: room - spared]
         rows += kept
+        is_more = later or (last and block is not last)
         if len(kept) < len(block):
-            rows[-1] = marked(rows[-1], " [cut: v shows all]", width)
-        elif later and len(rows) == height:
-            rows[-1] = marked(rows[-1], " [v: more]", width)
+            rows[-1] = marked(rows[-1], _CUT, width)
+        elif is_more and len(rows) == height:
+            rows[-1] = marked(rows[-1], MORE, width)
         if len(rows) == height:
             break
     return rows
+
+
+def in_full(arguments: Json, width: int) -> Iterator[Row]:
+    return Layout(arguments, width).in_full()
+
+
+def in_brief(arguments: Json, width: int, height: int) -> list[Row]:
+    return Layout(arguments, width).in_brief(height)
 
 
 def differences(before: Json, after: Json, ignore: str | None = None) -> list[str]:

@@ -7,15 +7,19 @@ from functools import cached_property
 from spendgate.desk.changes import charge_of, shifted
 from spendgate.desk.loop_plan import loop_of
 from spendgate.view import describe, exports
-from spendgate.view.arguments import differences, in_brief, without_texts
+from spendgate.view.arguments import Layout, differences, subject, without_texts
+from spendgate.view.changed_words import Marked, marked_against
 from spendgate.view.loop_story import LoopStory, story_of
-from spendgate.view.text import Row, Span, span_of_time
+from spendgate.view.surroundings import Surroundings
+from spendgate.view.text import Row, Span, fit, span_of_time
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.money import to_usd
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.rules import by_grant, limits
+from spendgate_hook.core.usage import Usage
+from spendgate_hook.gate import standing
 from spendgate_hook.gate.gate import Gate
 from spendgate_hook.hosts.claude.calls import price
 from spendgate_hook.pricing.tools import is_free
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
     from spendgate_hook.policy.schema import Policy
 
 _MOST_CHANGES = 8  # more would push the arguments themselves off the screen
+_LONGEST_DROPPED = 200  # characters of a note on words that a prompt has lost
 
 
 class Card:
@@ -35,15 +40,17 @@ class Card:
         call: Call,
         arguments: Json,
         instead_of: Call | None = None,
+        around: Surroundings | None = None,
     ) -> None:
         self.call = call
         self.arguments = arguments
         self.policy = policy
         self._laid_out: dict[tuple[int, int], list[Row]] = {}
-        self.usage = gate.usage(call.session_id, call.loop)
-        if instead_of:  # the ledger still holds the call as it was asked
-            self.usage = shifted(self.usage, call.session_id, instead_of, -1)
-            self.usage = shifted(self.usage, call.session_id, call, +1)
+        self._layouts: dict[int, Layout] = {}
+        self._around = around or Surroundings.read(gate, policy)
+        self.project_name = self._around.names.of(call)
+        self.overrun = self._around.overruns.of(call)
+        self.usage = self._usage_with_call(gate, instead_of or call)
         self.limits = limits(policy, self.usage)
         self.repeated = gate.ledger.last_approved(call.fingerprint)
         self.previous = gate.ledger.previous(call)
@@ -51,16 +58,38 @@ class Card:
         if loop := loop_of(call):
             self.loop = story_of(gate.ledger, loop, call)
 
+    def _usage_with_call(self, gate: Gate, recorded: Call) -> Usage:
+        """The ledger holds the call as it was asked, and not at all if that was over a limit."""
+        call = self.call
+        usage = gate.usage_for(call, self.policy)
+        project = usage.project.project
+        if not project.limits:
+            spent = standing.project_usage(gate.ledger, project, self._around.names.projects)
+            usage = usage.but(project=spent)
+        usage = shifted(usage, call.session_id, recorded, -1)
+        return shifted(usage, call.session_id, call.but(limit_hit=None), +1)
+
+    @cached_property
+    def marks(self) -> Marked | None:
+        """The prompt, against the most alike of the recent and waiting calls."""
+        others = [describe.prompt(call) for call in self._around.calls if call.id != self.call.id]
+        return marked_against(subject(self.arguments), others)
+
+    @property
+    def _key(self) -> str | None:
+        server = self.policy.servers.get(self.call.profile)
+        return server.key if server else None
+
     @cached_property
     def changes(self) -> list[str]:
         """What differs from this session's last call of the tool."""
         if self.previous is None or (self.loop and self.previous.tool != self.call.tool):
             return []
-        server = self.policy.servers.get(self.call.profile)
         before, after = describe.final_arguments(self.previous), json.loads(self.call.arguments)
-        if self.loop:  # a new prompt each round is what a loop is for
+        # A new prompt each round is what a loop is for, and marked words speak for themselves.
+        if self.loop or self.marks:
             before, after = without_texts(before), without_texts(after)
-        return differences(before, after, ignore=server.key if server else None)
+        return differences(before, after, ignore=self._key)
 
     @cached_property
     def is_plain(self) -> bool:
@@ -69,10 +98,15 @@ class Card:
         charge = price(self.call.tool, self.arguments, self.policy, None)
         return not charge or charge.plain
 
+    def layout(self, width: int) -> Layout:
+        if width not in self._layouts:
+            self._layouts[width] = Layout(self.arguments, width, self.marks, self._key)
+        return self._layouts[width]
+
     def brief_arguments(self, width: int, height: int) -> list[Row]:
         """Lay the arguments out once for a size: they may be megabytes long."""
         if (width, height) not in self._laid_out:
-            self._laid_out[width, height] = in_brief(self.arguments, width, height)
+            self._laid_out[width, height] = self.layout(width).in_brief(height)
         return self._laid_out[width, height]
 
     def notes(self) -> list[Span]:
@@ -90,6 +124,9 @@ class Card:
                 notes.append((f"{same}, with the same key.", "dim"))
         if call.quote is not None and call.cap is not None and call.quote > call.cap:
             notes.append(("The quote is above the cap, so the server may refuse it.", "warn"))
+        if self.marks and self.marks.dropped:
+            dropped = fit(" … ".join(self.marks.dropped), _LONGEST_DROPPED)
+            notes.append((f"Left out of a like prompt: {' '.join(dropped.split())}", "accent"))
         if why := self._why_no_grant():
             notes.append((why, "dim"))
         if self.changes:
@@ -97,6 +134,11 @@ class Card:
                 (f"Since the last call: {'; '.join(self.changes[:_MOST_CHANGES])}", "accent")
             )
         return notes
+
+    def limit_notes(self) -> list[Span]:
+        if self.overrun is None:
+            return []
+        return [(self.overrun.sentence(), "bad")]
 
     def _why_no_grant(self) -> str | None:
         call, grants = self.call, self.usage.grants
@@ -106,7 +148,8 @@ class Card:
             return "The loop's grant is for another kind of request, or has too little left."
         terms = (call.tool, call.label, call.units, call.reserved or 0)
         if grants and not any(grant.covers(*terms) for grant in grants):
-            return "The session's grant is for another tool, or has too little left."
+            whose = "session" if grants[0].project is None else "project"
+            return f"The {whose}'s grant is for another tool, or has too little left."
         return None
 
     def _doubts(self) -> Iterator[str]:
@@ -147,6 +190,6 @@ class Card:
             "session_calls": self.usage.session.calls,
             "session_limit": self.limits["session_calls"],
             "expires_at": exports.rfc3339(call.expires_at_ms),
-            "notes": [text for text, _ in self.notes()],
+            "notes": [text for text, _ in self.limit_notes() + self.notes()],
             **{name: fields[name] for name in ("model", "estimate_usd", "loop")},
         }

@@ -3,20 +3,17 @@
 import sys
 from collections.abc import Iterator
 
-from spendgate.view import costs, describe, loop_story
-from spendgate.view.arguments import in_full
+from spendgate.view import costs, describe, loop_story, meters
 from spendgate.view.card import Card
 from spendgate.view.text import (
     Row,
     Span,
-    bar,
     countdown,
     fit,
     fit_row,
     flow,
     headed,
     marked,
-    pad,
     paragraph,
     spread,
     width_of,
@@ -24,7 +21,6 @@ from spendgate.view.text import (
 from spendgate_hook.core.basis import Basis, basis_of
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.clock import now_ms
-from spendgate_hook.core.counting import Total
 from spendgate_hook.core.money import dollars
 
 _URGENT_MS = 15_000  # about the time that it takes to read a card and answer
@@ -32,9 +28,6 @@ _ROOMY = 76  # the card's width in a terminal of 80 columns
 _SHORTEST_NAME = 15  # "general-purpose", the commonest subagent
 _LONGEST_MODEL = 40  # in a title, so that it cannot push the address out of sight
 _UNSPACED_OTHERS = 3  # with no more rows than these, a blank one is too dear
-_METER_TEXT = 72  # what a meter's label and figures take
-_SHORTEST_METER = len("no limit")
-_LONGEST_METER = 24
 
 
 def title(card: Card) -> str:
@@ -79,9 +72,10 @@ def _figures(card: Card) -> Iterator[Row]:
     yield [("call " if call.units == 1 else "calls ", "dim"), (used, "strong")]
 
 
-def _origin(call: Call, width: int) -> Iterator[Row]:
+def _origin(card: Card, width: int) -> Iterator[Row]:
+    call = card.call
     longest_name = max(_SHORTEST_NAME, width // 4)  # so that two names and the session fit a row
-    yield [(fit(describe.project(call.project), longest_name), "accent")]
+    yield [(fit(card.project_name, longest_name), "accent")]
     yield [("session ", "dim"), (short(call.session_id), "")]
     if call.agent_id:
         name = call.agent_type or short(call.agent_id)
@@ -102,7 +96,7 @@ def _figure_rows(card: Card, width: int) -> list[Row]:
 
 
 def _head(card: Card, width: int) -> list[Row]:
-    rows = _figure_rows(card, width) + flow(_origin(card.call, width), width, _gap(width))
+    rows = _figure_rows(card, width) + flow(_origin(card, width), width, _gap(width))
     if card.loop:
         rows += loop_story.summary(card.loop, width)
     return rows
@@ -113,43 +107,6 @@ def _head_in_brief(card: Card, width: int) -> list[Row]:
     if card.loop is None:
         return _head(card, width)
     return _figure_rows(card, width) + loop_story.summary(card.loop, width)[:1]
-
-
-def _budgets(card: Card) -> Iterator[tuple[str, Total, int | None]]:
-    """The call's own cost is already reserved, so the totals are those after it."""
-    yield "session", card.usage.session, card.limits.get("session_usd")
-    yield "today", card.usage.day, card.limits.get("day_usd")
-    if "month_usd" in card.limits:
-        yield "month", card.usage.month, card.limits["month_usd"]
-
-
-def _meters(card: Card, width: int) -> list[Row]:
-    this = card.call.reserved or 0
-    return [_meter(label, total, limit, this, width) for label, total, limit in _budgets(card)]
-
-
-def _meters_in_brief(card: Card) -> list[Row]:
-    figures = []
-    for label, total, limit in _budgets(card):
-        figure = f"{label} {describe.held(total)}"
-        if limit is not None:
-            figure += f"/{dollars(limit)}"
-        figures.append(figure)
-    return [[("with this call: ", "dim"), (", ".join(figures), "")]]
-
-
-def _meter(label: str, total: Total, limit: int | None, this: int, width: int) -> Row:
-    this = min(this, total.reserved)
-    before = total.held - this
-    length = max(_SHORTEST_METER, min(_LONGEST_METER, width - _METER_TEXT))
-    change = f" {dollars(before)} → {describe.held(total)}"
-    if limit is None:
-        drawn = [(pad("no limit", length), "dim")]
-    else:
-        whole = max(limit, total.held, 1)
-        drawn = bar([(before / whole, "━", "money"), (this / whole, "╍", "warn")], length)
-        change += f" of {dollars(limit)}"
-    return [(pad(label, 8), "dim"), *drawn, (f"{change}  ", ""), (describe.spending(total), "dim")]
 
 
 def _notes(notes: list[Span], width: int) -> list[Row]:
@@ -163,23 +120,32 @@ def _first(notes: list[Row], count: int, width: int) -> list[Row]:
 
 
 def fitted(card: Card, width: int, height: int, first_notes: list[Span]) -> list[Row]:
-    """Give up spacing, then meters, then the length of notes, before the last rows of arguments."""
+    """Give up spacing, then meters, then the length of notes, before the last rows of arguments.
+
+    The project's meter, a limit in the way and the prompt's changed words always stay.
+    """
     head = _head(card, width)
-    meters = _meters(card, width)
+    over = _notes(card.limit_notes(), width)
+    project = meters.leading(card, width) + over
+    all_meters = meters.one_row_each(card, width) + over
+    brief_meters = meters.leading(card, width) + meters.others_in_brief(card, width) + over
     notes = first_notes + card.notes()
     wrapped = _notes(notes, width)
     clipped = [[note] for note in notes]
     blank: list[Row] = [[]]
     spaced = wrapped + blank if notes else []
     layouts = [  # each with the rows that it must leave for the arguments
-        (head + blank + meters + blank + spaced, 8),
-        (head + meters + wrapped + blank, 5),
-        (head + meters + wrapped, 4),
-        (head + _meters_in_brief(card) + clipped, 3),
-        (head + _first(clipped, 2, width), 2),
+        (head + blank + meters.in_full(card, width) + over + blank + spaced, 10),
+        (head + blank + all_meters + blank + spaced, 8),
+        (head + all_meters + wrapped + blank, 5),
+        (head + all_meters + wrapped, 4),
+        (head + brief_meters + clipped, 3),
+        (head + project + _first(clipped, 2, width), 2),
+        (_head_in_brief(card, width) + project + _first(clipped, 1, width), 2),
     ]
-    fitting = (rows for rows, least in layouts if len(rows) + least <= height)
-    top = next(fitting, _head_in_brief(card, width) + _first(clipped, 1, width))
+    changed = card.layout(width).least_rows
+    fitting = (rows for rows, least in layouts if len(rows) + max(least, changed) <= height)
+    top = next(fitting, _figure_rows(card, width)[:1] + project + _first(clipped, 1, width))
     rows = top + card.brief_arguments(width, height - len(top))
     return rows + _others(card, height - len(rows))
 
@@ -197,7 +163,8 @@ def _others(card: Card, most_rows: int) -> list[Row]:
 def whole(card: Card, width: int, most_other_rows: int = sys.maxsize) -> Iterator[Row]:
     label = [(f"{short(card.call.id)}  ", "dim")]
     yield from headed(label, _full_title(card.call), "strong", width)
-    yield from _head(card, width) + _meters(card, width) + _notes(card.notes(), width)
+    yield from _head(card, width) + meters.in_full(card, width)
+    yield from _notes(card.limit_notes() + card.notes(), width)
     yield []
-    yield from in_full(card.arguments, width)
+    yield from card.layout(width).in_full()
     yield from (fit_row(row, width) for row in _others(card, most_other_rows))

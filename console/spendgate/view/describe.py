@@ -5,20 +5,24 @@ import os
 from collections.abc import Iterator
 from functools import lru_cache
 
-from spendgate.view.arguments import gist
+from spendgate.view.arguments import gist, subject
+from spendgate.view.changed_words import LONGEST_COMPARED
+from spendgate.view.contrast import telling_words
 from spendgate.view.text import Row, Span, cells, clock, labelled, plural, span_of_time
 from spendgate_hook.core.basis import Basis, basis_of
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import Doubt
+from spendgate_hook.core.clock import MINUTE_MS
 from spendgate_hook.core.counting import Total
 from spendgate_hook.core.history import Entry, Notice
 from spendgate_hook.core.money import CENT, dollars
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.rules import Rule, limit_value
 from spendgate_hook.core.states import Cause, Flag, Outcome
-from spendgate_hook.core.usage import RAISED_FOR, Grant, Period
+from spendgate_hook.core.usage import RAISED_FOR, UNCOUNTED, Grant, Period
 
 _GISTS_KEPT = 512  # more than ever wait at once
+_LONGEST_ABOUT = 400  # characters, more than any row shows
 _VERDICTS: dict[tuple[Outcome, Cause | None], Span] = {
     (Outcome.WAITING, None): ("waiting", "warn"),
     (Outcome.APPROVED, Cause.OPERATOR): ("approved", "good"),
@@ -72,6 +76,35 @@ def about(call: Call) -> str:
     return " · ".join(filter(None, (call.model, words)))
 
 
+def abouts(calls: list[Call]) -> list[str]:
+    """Say what each call is for. Of like prompts, give only the words that differ."""
+    texts = [_one_line(prompt(call)) for call in calls]
+    found = []
+    for call, text, telling in zip(calls, texts, telling_words(texts), strict=True):
+        if telling == text or text == call.model:
+            found.append(about(call))
+        elif call.is_request or not call.model or call.model in text:
+            found.append(telling[:_LONGEST_ABOUT])
+        else:
+            found.append(f"{telling[:_LONGEST_ABOUT]} · {call.model}")
+    return found
+
+
+def prompt(call: Call) -> str:
+    """Return as much of a call's prompt, or of what stands for one, as is ever compared."""
+    return _subject(call.approved_arguments or call.arguments)
+
+
+@lru_cache(maxsize=_GISTS_KEPT)
+def _subject(arguments: str) -> str:
+    return subject(json.loads(arguments))[:LONGEST_COMPARED]
+
+
+@lru_cache(maxsize=_GISTS_KEPT)
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 @lru_cache(maxsize=_GISTS_KEPT)
 def _gist(arguments: str) -> str:
     return gist(json.loads(arguments))
@@ -118,8 +151,13 @@ def warning(call: Call) -> str | None:
     return f"billed above its {basis} of {dollars(call.reserved)}"
 
 
-def remark(call: Call) -> str:
-    """Say what the call was for, after anything about its verdict that needs saying."""
+def remark(call: Call, words: str | None = None) -> str:
+    """Say what the call was for, after anything about its verdict that needs saying.
+
+    `words` takes the place of the usual ones for what it was for.
+    """
+    if words is None:
+        words = about(call)
     why = warning(call) or call.reason
     if call.limit_hit:
         why = f"over {call.limit_hit}"
@@ -129,7 +167,7 @@ def remark(call: Call) -> str:
         why = "the server gave back an earlier call's job"
     elif call.reason and call.cause == Cause.OPERATOR:
         why = f'told "{call.reason}"'
-    return " · ".join(filter(None, (why, about(call))))
+    return " · ".join(filter(None, (why, words)))
 
 
 def final_arguments(call: Call) -> Json:
@@ -137,18 +175,72 @@ def final_arguments(call: Call) -> Json:
     return arguments
 
 
-def grant_left(grant: Grant, now: int) -> str:
-    time_left = span_of_time(grant.expires_at_ms - now)
+def grant_left(grant: Grant, now: int, project_name: str | None = None) -> str:
+    if grant.project is not None:
+        until = clock(grant.expires_at_ms, "%H:%M")
+        text = f"{project_name or project(grant.project)}: {_allowance(grant)} until {until}"
+    else:
+        text = f"{_allowance(grant)}, {span_of_time(grant.expires_at_ms - now)} left"
+    return "; ".join(filter(None, (text, _scope(grant), _lifts(grant.lifts))))
+
+
+def _allowance(grant: Grant) -> str:
     amount = dollars(grant.amount_left_micros)
-    if grant.loop is None:
-        calls = plural(grant.calls_left, "call")
-        return f"{calls}, {amount}, {time_left} left; {grant.tool or 'any tool'}"
-    requests = plural(grant.calls_left, "request")
-    if grant.unpriced:
-        return (
-            f"{requests} of unknown price, {time_left} left; {loop(grant.loop)}, {grant.unpriced}"
-        )
-    return f"{requests}, {amount}, {time_left} left; {loop(grant.loop)}"
+    if grant.retry and not grant.amount_left_micros:
+        return "one retry of unknown cost"
+    if grant.retry:
+        return f"one retry, up to {amount}"
+    if grant.calls_left > UNCOUNTED // 2:
+        return amount
+    calls = plural(grant.calls_left, "request" if grant.loop else "call")
+    if grant.unpriced and grant.price is None:
+        return f"{calls} of unknown price"
+    return f"{calls}, {amount}"
+
+
+def _scope(grant: Grant) -> str:
+    kind = grant.unpriced
+    if kind and grant.price is not None:
+        kind += f" at {dollars(grant.price)} each"
+    if grant.loop:
+        return ", ".join(filter(None, (loop(grant.loop), kind)))
+    if grant.project is not None or grant.retry:
+        return kind or grant.tool or ""
+    return kind or grant.tool or "any tool"
+
+
+def _lifts(lifts: dict[str, int]) -> str:
+    lifted = []
+    for limit, value in lifts.items():
+        if limit == "session_calls" and value > UNCOUNTED // 2:
+            lifted.append(f"lifts {limit}")
+        else:
+            lifted.append(f"lifts {limit} to {limit_value(limit, value)}")
+    return ", ".join(lifted)
+
+
+def _granted(entry: Entry, whose: str) -> str:
+    """Give the terms of a grant that is not for a loop."""
+    body = entry.body
+    terms = f"{body['tool'] or 'any tool'}, up to {dollars(body['amount'])}"
+    if body.get("retry") and not body["amount"]:
+        terms = "one retry of a missed call of unknown cost"
+    elif body.get("retry"):
+        terms = f"one retry of a missed call, up to {dollars(body['amount'])}"
+    elif body["calls"] <= UNCOUNTED // 2:
+        terms = f"{plural(body['calls'], 'call')} of {terms}"
+    lasts = f"{body['minutes']:g} min"
+    if body.get("project") is not None:
+        whose = f"project {body['project']}"
+        lasts = f"until {clock(entry.at_ms + round(body['minutes'] * MINUTE_MS), '%H:%M')}"
+    return f"grant {body['id']} for {whose}: {terms}, {lasts}{_further_terms(body)}"
+
+
+def _further_terms(body: Json) -> str:
+    terms = [_lifts(body.get("lifts") or {})]
+    if body.get("price") is not None:
+        terms.insert(0, f"{body['unpriced']} at {dollars(body['price'])} each")
+    return "".join(f"; {term}" for term in terms if term)
 
 
 def loop(loop_id: str) -> str:
@@ -162,7 +254,7 @@ def budgets_in_the_way(budgets: dict[str, int]) -> str:
 
 def _loop_grant(body: Json) -> str:
     requests = plural(body["calls"], "request")
-    if body.get("unpriced"):
+    if body.get("unpriced") and body.get("price") is None:
         return f"{requests} of unknown price to {body['unpriced']}, {body['minutes']:g} min"
     return f"{requests}, up to {dollars(body['amount'])}, {body['minutes']:g} min"
 
@@ -189,6 +281,7 @@ def event_text(entry: Entry) -> str:
     match entry.kind:
         case Notice.GRANTED if body.get("loop"):
             text = f"grant {body['id']} for {loop(body['loop'])} of {whose}: {_loop_grant(body)}"
+            text += _further_terms(body)
         case Notice.LOOP_REFUSED:
             text = f"the rest of {loop(body['loop'])} of {whose} was refused"
         case Notice.GATEWAY_FAULT if body.get("session_id"):
@@ -196,11 +289,15 @@ def event_text(entry: Entry) -> str:
         case Notice.GATEWAY_FAULT:
             text = body["why"]
         case Notice.GRANTED:
-            text = (
-                f"grant {body['id']} for {whose}: {plural(body['calls'], 'call')} of "
-                f"{body['tool'] or 'any tool'}, up to {dollars(body['amount'])}, "
-                f"{body['minutes']:g} min"
-            )
+            text = _granted(entry, whose)
+        case Notice.UNANSWERED:
+            text = f"{whose} waited in vain for {body['limit']} to be raised"
+        case Notice.AWAY:
+            text = "away mode turned on"
+        case Notice.BACK:
+            text = "away mode turned off"
+        case Notice.SESSION_ENDED:
+            text = f"{whose} ended"
         case Notice.RAISED:
             text = f"{whose} may go to {raised_limits(body['limits'])}"
         case Notice.LOWERED:

@@ -1,10 +1,12 @@
 """Calls as lines of a table, whose columns drop out as it narrows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from spendgate.view import costs, describe
+from spendgate.view.project_names import ProjectNames
 from spendgate.view.text import Row, Span, clock, pad
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.store.search import Alike
@@ -12,6 +14,7 @@ from spendgate_hook.store.search import Alike
 _pad = lru_cache(maxsize=4096)(pad)  # most cells repeat
 _ROOMY = 100  # columns; from here the longest verdict fits whole
 _LEAST_ABOUT = 7  # any narrower, and it would show less than a word
+_COMPARED = 64  # calls at a time, since a log may be too long to hold
 
 
 class Column(NamedTuple):
@@ -37,7 +40,13 @@ def _time_pattern(width: int, dates: bool) -> str:
     return "%Y-%m-%d %H:%M:%S"
 
 
-def _columns(width: int, dates: bool, ids: bool) -> list[Column]:
+def _project(names: ProjectNames | None, call: Call) -> Span:
+    if names is None:
+        return describe.project(call.root or call.project), ""
+    return names.of(call), ""
+
+
+def _columns(width: int, dates: bool, ids: bool, names: ProjectNames | None) -> list[Column]:
     """The widths at which columns appear leave ABOUT room for a few words."""
     times = _time_pattern(width, dates)
     is_roomy = width >= _ROOMY
@@ -52,7 +61,7 @@ def _columns(width: int, dates: bool, ids: bool) -> list[Column]:
         Column("VERDICT", 19 if is_roomy else 15, 0, describe.verdict),
         _tool(tool_size),
         Column("COST", costs.COST_COLUMNS, 0, _cost),
-        Column("PROJECT", 12, 96, lambda call: (describe.project(call.project), "")),
+        Column("PROJECT", 12, 96, lambda call: _project(names, call)),
         Column("SESSION", 8, 120, lambda call: (short(call.session_id), "dim")),
         Column("BY", 16, 140, lambda call: (call.decided_by or "", "dim")),
     )
@@ -60,8 +69,10 @@ def _columns(width: int, dates: bool, ids: bool) -> list[Column]:
 
 
 class Table:
-    def __init__(self, width: int, dates: bool = True, ids: bool = False) -> None:
-        self._columns = _columns(width, dates, ids)
+    def __init__(
+        self, width: int, dates: bool = True, ids: bool = False, names: ProjectNames | None = None
+    ) -> None:
+        self._columns = _columns(width, dates, ids, names)
         self._gap = "  " if width >= _ROOMY else " "
         taken = sum(column.size + len(self._gap) for column in self._columns)
         self._has_about = width - taken >= _LEAST_ABOUT
@@ -75,27 +86,39 @@ class Table:
     def row(self, call: Call) -> Row:
         return self._row(call, {})
 
-    def folded_row(self, groups: list[Alike]) -> Row:
+    def rows(self, calls: Iterable[Call]) -> Iterator[Row]:
+        """Give each call a row, with the words that tell it from the calls near it."""
+        coming = iter(calls)
+        before: list[Call] = []
+        while batch := list(islice(coming, _COMPARED)):
+            abouts: Iterable[str | None] = [None] * len(batch)
+            if self._has_about:
+                abouts = describe.abouts(before + batch)[len(before) :]
+            for call, about in zip(batch, abouts, strict=True):
+                yield self._row(call, {}, about)
+            before = batch[-1:]
+
+    def folded_row(self, groups: list[Alike], about: str | None = None) -> Row:
         """Give a loop's like verdicts one line: the last of them, with their count and sum."""
         call = groups[0].call
         times = sum(group.times for group in groups)
         if times == 1:
-            return self.row(call)
+            return self._row(call, {}, about)
         sizes = {column.heading: column.size for column in self._columns}
         instead = {
             "TOOL": describe.name_within(call, sizes["TOOL"], times),
             "COST": costs.in_column(costs.total_of_alike(groups)),
         }
-        return self._row(call, instead)
+        return self._row(call, instead, about)
 
-    def _row(self, call: Call, instead: dict[str, str]) -> Row:
+    def _row(self, call: Call, instead: dict[str, str], about: str | None = None) -> Row:
         cells = []
         for column in self._columns:
             text, role = column.cell(call)
             text = instead.get(column.heading, text)
             cells.append((self._set(column, text), role))
         if self._has_about:
-            cells.append((describe.remark(call), "dim"))
+            cells.append((describe.remark(call, about), "dim"))
         return cells
 
     def _set(self, column: Column, text: str) -> str:

@@ -1,0 +1,27 @@
+"""What a waiting call is shown against. It is read once for all rows and cards."""
+
+from typing import TYPE_CHECKING
+
+from spendgate.view.overruns import Overruns
+from spendgate.view.project_names import ProjectNames
+from spendgate_hook.core.call import Call
+from spendgate_hook.gate.gate import Gate
+from spendgate_hook.store.search import recently_decided
+
+if TYPE_CHECKING:
+    from spendgate_hook.policy.schema import Policy
+
+_RECENT = 40
+
+
+class Surroundings:
+    def __init__(
+        self, gate: Gate, policy: "Policy", waiting: list[Call], recent: list[Call]
+    ) -> None:
+        self.calls = [*recent, *waiting]
+        self.names = ProjectNames.read(gate.ledger, policy, self.calls)
+        self.overruns = Overruns(gate, policy, self.names, waiting)
+
+    @classmethod
+    def read(cls, gate: Gate, policy: "Policy") -> "Surroundings":
+        return cls(gate, policy, gate.ledger.waiting(), recently_decided(gate.ledger, _RECENT))
