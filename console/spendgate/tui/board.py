@@ -5,12 +5,11 @@ import os
 from spendgate.desk.desk import Desk
 from spendgate.desk.loop_plan import Loop, grouped, loop_of
 from spendgate.tui.recent import Line, recent_lines
-from spendgate.view import describe
 from spendgate.view.project_names import ProjectNames
 from spendgate.view.surroundings import Surroundings
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.clock import MINUTE_MS, local_day, now_ms
-from spendgate_hook.core.counting import Total, total_of
+from spendgate_hook.core.counting import Total
 from spendgate_hook.core.errors import FAULTS, GateError, error_message
 from spendgate_hook.core.history import Entry, Notice
 from spendgate_hook.core.project import PROJECT_LIMITS
@@ -42,7 +41,6 @@ class Board:
         self.blocked: list[Call] = []  # each session's last call, where a limit stopped it
         self.grants: list[Grant] = []
         self.raises: dict[str, dict[str, int]] = {}  # of the sessions that were lately at work
-        self.recent_abouts: list[str] = []  # what tells each of those from the others
         self.around: Surroundings | None = None
         self.ended: set[str] = set()  # of the sessions with a grant, a raise or a limit hit
         self.session_projects: dict[str, str] = {}  # the names of those sessions' projects
@@ -162,11 +160,10 @@ class Board:
         self.usage = gate.usage("")
         self.recent_lines = recent_lines(gate.ledger)
         self.recent = [line[0].call for line in self.recent_lines]
-        self.spent_today = self._without_waiting(self.usage.day)
         self.is_away = standing.is_away(gate.ledger)
         self.around = Surroundings(gate, self.policy, self.waiting, self.recent)
         self.names = self.around.names
-        self.recent_abouts = describe.abouts(self.around.calls)[: len(self.recent)]
+        self.spent_today = self.usage.day.plus(self.around.overruns.waiting_today, -1)
         self._last_requests = self._unrefused_loops()
         self._gateway_fault = gate.ledger.latest(Notice.GATEWAY_FAULT)
         by_arrival = sorted(self.recent, key=lambda call: call.n)
@@ -178,13 +175,6 @@ class Board:
         self.blocked = [call for call in self.blocked if call.session_id not in self.ended]
         self._state = state
         self.revision += 1
-
-    def _without_waiting(self, day: Total) -> Total:
-        today = local_day(now_ms())
-        for call in self.waiting:
-            if call.day == today:
-                day = day.plus(total_of(call), -1)
-        return day
 
     def _read_sessions(self) -> None:
         ledger = self.desk.ledger

@@ -1,8 +1,8 @@
-"""What each row of the queue says. It is worked out when the ledger changes, not for each key."""
+"""What a row of the queue says. It is worked out once it is in view, and kept between keys."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
-from spendgate.view import costs, describe
+from spendgate.view import costs
 from spendgate.view.overruns import Overrun
 from spendgate.view.surroundings import Surroundings
 from spendgate_hook.core.call import Call
@@ -10,38 +10,31 @@ from spendgate_hook.core.call import Call
 _MOST_PROMPTS = 8  # of a loop; more than any row has room for
 
 
-@dataclass(frozen=True)
 class QueueLine:
-    calls: list[Call]  # one call, or a loop's waiting requests with the oldest first
-    cost: str
-    cost_micros: int | None  # None if any of it is unknown
-    project: str
-    about: str
-    overrun: Overrun | None  # of the first call
-    later: list[Overrun]  # of a loop's requests, once those before them are approved
+    def __init__(self, calls: list[Call], around: Surroundings) -> None:
+        """`calls` is one call, or a loop's waiting requests with the oldest first."""
+        self.calls = calls
+        self._around = around
+        self.project = around.names.of(calls[0])
+        self.cost_micros = sum(call.reserved or 0 for call in calls)
+        self.is_priced = all(call.reserved is not None for call in calls)
 
+    @cached_property
+    def cost(self) -> str:
+        return costs.in_column(costs.total(self.calls))
 
-def queue_lines(rows: list[list[Call]], around: Surroundings) -> list[QueueLine]:
-    shown = [call for calls in rows for call in calls[:_MOST_PROMPTS]]
-    compared = {call.id: call for call in (*around.calls, *shown)}
-    abouts = dict(zip(compared, describe.abouts(list(compared.values())), strict=True))
-    return [_line(calls, abouts, around) for calls in rows]
+    @cached_property
+    def about(self) -> str:
+        prompts = dict.fromkeys(map(self._around.about, self.calls[:_MOST_PROMPTS]))
+        return " | ".join(filter(None, prompts))
 
+    @cached_property
+    def overrun(self) -> Overrun | None:
+        return self._around.overruns.of(self.calls[0])
 
-def _line(calls: list[Call], abouts: dict[str, str], around: Surroundings) -> QueueLine:
-    prompts = dict.fromkeys(abouts[call.id] for call in calls[:_MOST_PROMPTS])
-    cost_micros = None
-    if not any(call.reserved is None for call in calls):
-        cost_micros = sum(call.reserved or 0 for call in calls)
-    later = []
-    if len(calls) > 1:
-        later = around.overruns.in_turn(calls)
-    return QueueLine(
-        calls=calls,
-        cost=costs.in_column(costs.total(calls)),
-        cost_micros=cost_micros,
-        project=around.names.of(calls[0]),
-        about=" | ".join(filter(None, prompts)),
-        overrun=around.overruns.of(calls[0]),
-        later=later,
-    )
+    @cached_property
+    def later(self) -> list[Overrun]:
+        """What would stop a loop's requests, once those before them are approved."""
+        if len(self.calls) == 1:
+            return []
+        return self._around.overruns.in_turn(self.calls)

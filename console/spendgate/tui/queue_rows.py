@@ -101,10 +101,10 @@ def out_of_view(lines: list[QueueLine], shown: range) -> str:
     hidden = lines[: shown.start] + lines[shown.stop :]
     if not hidden:
         return ""
-    priced = [line for line in hidden if line.cost_micros is not None]
+    priced = [line for line in hidden if line.is_priced]
     parts = [f"{len(hidden)} hidden"]
     if priced:
-        parts.append(f"largest {max(priced, key=lambda line: line.cost_micros or 0).cost}")
+        parts.append(f"largest {max(priced, key=lambda line: line.cost_micros).cost}")
     if len(priced) < len(hidden):
         parts.append(f"{len(hidden) - len(priced)} unpriced")
     return ", ".join(parts)
@@ -126,8 +126,10 @@ def _time_left(call: Call) -> Span:
 
 def recent_rows(board: Board, width: int, height: int) -> list[Row]:
     table = Table(width, dates=False, names=board.names)
-    lines = zip(board.recent_lines[:height], board.recent_abouts, strict=False)
-    rows = [table.folded_row(line, about) for line, about in lines]
+    rows = []
+    if around := board.around:
+        lines = board.recent_lines[:height]
+        rows = [table.folded_row(line, around.about(line[0].call)) for line in lines]
     return rows or [[("No verdicts yet.", "dim")]]
 
 

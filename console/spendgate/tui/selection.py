@@ -8,7 +8,7 @@ from spendgate.desk.lookup import real_arguments
 from spendgate.desk.loop_plan import Loop, loop_of
 from spendgate.tui.arming import Arming, VerdictKey
 from spendgate.tui.board import Board
-from spendgate.tui.queue_lines import QueueLine, queue_lines
+from spendgate.tui.queue_lines import QueueLine
 from spendgate.view.arguments import differences
 from spendgate.view.card import Card
 from spendgate.view.text import Span
@@ -64,7 +64,7 @@ class Selection:
             return []
         if self._lines_revision != board.revision:
             rows = [list(map(self.revised, calls)) for calls in board.queue.values()]
-            self._lines = queue_lines(rows, board.around)
+            self._lines = [QueueLine(calls, board.around) for calls in rows]
             self._lines_revision = board.revision
         return self._lines
 

@@ -11,6 +11,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]\s*|[^\s{_UNSPACED}]+\s*|\s+")
 _LONG_OPENING = 20  # characters: about all that a narrow row shows
 _SHORT_OPENING = 8  # "Shot " says more than an ellipsis would, in little more room
 _LEAST_SHARED = 12  # characters, so that "fox 1" and "fox 2" stay whole
+_BARE = 4  # characters; "…3…" says nothing without the word before it
 _LEAD_WORDS = 2  # kept of an opening that only some of a family share
 _DEEPEST = 3  # families within families; a row has no room for more ellipses
 
@@ -81,6 +82,8 @@ def _shared_by_all(family: list[Words]) -> int:
 def _told_apart(family: list[Words], depth: int) -> dict[Words, str]:
     opening = _shared_by_all(family)
     ending = _shared_by_all([words[opening:][::-1] for words in family])
+    if opening and all(_length(words[opening : len(words) - ending]) <= _BARE for words in family):
+        opening -= 1
     before = "".join(family[0][:opening])
     if len(before) > _SHORT_OPENING:
         before = ELLIPSIS
@@ -92,7 +95,10 @@ def _told_apart(family: list[Words], depth: int) -> dict[Words, str]:
     told = {}
     for words, middle in middles.items():
         text = shortened.get(middle) or "".join(middle)
-        told[words] = before + text.rstrip().removesuffix(after) + after
+        text = text.rstrip()
+        if after:
+            text = text.removesuffix(after).removesuffix(",")
+        told[words] = before + text + after
     return told
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from spendgate.desk.changes import charge_of, shifted
@@ -75,12 +76,19 @@ class Overruns:
         self._usages: dict[tuple[str, str | None, str], Usage] = {}
         self._today = local_day(now_ms())
         self._waiting: dict[tuple[str, ...], Total] = defaultdict(Total)
+        alike: dict[tuple[object, ...], list[Call]] = defaultdict(list)
         for call in waiting:
-            own = total_of(call)
-            for key in self._keys(call, call.day):
-                self._waiting[key] = self._waiting[key].plus(own)
-        for call in waiting:  # now, so that drawing a row never reads the ledger
-            self._usage(call)
+            alike[call.session_id, call.loop, call.project, call.root, call.day].append(call)
+        for calls in alike.values():
+            together = reduce(Total.plus, map(total_of, calls))
+            for key in self._keys(calls[0], calls[0].day):
+                self._waiting[key] = self._waiting[key].plus(together)
+        for calls in alike.values():  # now, so that drawing a row never reads the ledger
+            self._usage(calls[0])
+
+    @property
+    def waiting_today(self) -> Total:
+        return self._waiting["all", self._today]
 
     def of(self, call: Call) -> Overrun | None:
         return overrun_of(call, self._policy, self._usage(call))

@@ -1,7 +1,9 @@
 """What a waiting call is shown against. It is read once for all rows and cards."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from spendgate.view import describe
 from spendgate.view.overruns import Overruns
 from spendgate.view.project_names import ProjectNames
 from spendgate_hook.core.call import Call
@@ -25,3 +27,15 @@ class Surroundings:
     @classmethod
     def read(cls, gate: Gate, policy: "Policy") -> "Surroundings":
         return cls(gate, policy, gate.ledger.waiting(), recently_decided(gate.ledger, _RECENT))
+
+    def about(self, call: Call) -> str:
+        """Give the words that tell a call from the others."""
+        if call.is_waiting and call.approved_arguments:  # the operator has just changed it
+            others = [other for other in self.calls if other.id != call.id]
+            return describe.abouts([call, *others])[0]
+        return self._abouts[call.id]
+
+    @cached_property
+    def _abouts(self) -> dict[str, str]:
+        ids = [call.id for call in self.calls]
+        return dict(zip(ids, describe.abouts(self.calls), strict=True))
