@@ -29,6 +29,7 @@ TRAILER = {"session": "9c41e7b2-55d0-4c1e-a3f8-0b6d2e917a44", "cwd": "/srv/trail
 SHOP = {"session": "5be08d13-7a2c-4f96-b1d4-c83e60f52b19", "cwd": "/srv/storefront"}
 POLICY = """timeout_s = 180
 [limits]
+session_calls = 40
 session_usd = 12
 day_usd = 40
 [projects.acme]

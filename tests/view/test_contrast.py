@@ -17,12 +17,13 @@ FILM = "Cinematic product film for the Acme kettle,"
             [f"{FILM} steam rising in 4K", "A lighthouse", f"{FILM} lid opening in 4K"],
             ["…steam rising…", "A lighthouse", "…lid opening…"],
         ),
+        ([f"A cup {FILM}", "A lighthouse", f"A mug {FILM}"], ["A cup…", "A lighthouse", "A mug…"]),
         ([FILM, f"{FILM} at night"], ["…kettle,", "…kettle, at night"]),
         ([f"Shot 1 {FILM}", f"Shot 2 {FILM}"], ["Shot 1…", "Shot 2…"]),
         ([f"Red {FILM}", "Green tea", f"Blue {FILM}"], ["Red…", "Green tea", "Blue…"]),
         (
             [f"{FILM} seen from above at dawn", f"{FILM} seen from above at dusk", f"{FILM} lid"],
-            ["…seen from …dawn", "…seen from …dusk", "…lid"],
+            ["…seen from …at dawn", "…seen from …at dusk", "…lid"],
         ),
     ],
 )

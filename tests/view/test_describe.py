@@ -43,4 +43,4 @@ def test_a_grant_says_what_is_left_of_it(terms, text):
 def test_a_table_of_any_length_shows_what_differs():
     prompts = [f"Cinematic product film for the kettle, take {n}" for n in range(129)]
     rows = Table(120).rows(new_call(sent(prompt), None, None) for prompt in prompts)
-    assert [row[-1][0] for row in rows] == [f"…take {n}" for n in range(129)]
+    assert [row[-1][0].split(" · ")[0] for row in rows] == [f"…take {n}" for n in range(129)]

@@ -25,7 +25,9 @@ class QueueLine:
 
     @cached_property
     def about(self) -> str:
-        prompts = dict.fromkeys(map(self._around.about, self.calls[:_MOST_PROMPTS]))
+        if len(self.calls) == 1:
+            return self._around.about(self.calls[0])
+        prompts = dict.fromkeys(map(self._around.telling, self.calls[:_MOST_PROMPTS]))
         return " | ".join(filter(None, prompts))
 
     @cached_property

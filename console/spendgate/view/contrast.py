@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 
 ELLIPSIS = "…"
 _UNSPACED = "\u3040-\u9fff"  # Japanese and Chinese, where each character stands for a word
@@ -11,8 +10,9 @@ _WORD = re.compile(rf"[{_UNSPACED}]\s*|[^\s{_UNSPACED}]+\s*|\s+")
 _LONG_OPENING = 20  # characters: about all that a narrow row shows
 _SHORT_OPENING = 8  # "Shot " says more than an ellipsis would, in little more room
 _LEAST_SHARED = 12  # characters, so that "fox 1" and "fox 2" stay whole
-_BARE = 4  # characters; "…3…" says nothing without the word before it
+_BARE = 6  # characters; "…3…" says nothing without the word before it
 _LEAD_WORDS = 2  # kept of an opening that only some of a family share
+_LOOK_BACK = 4  # runs; "A lighthouse" sorts between "A cup on oak" and "A mug on oak"
 _DEEPEST = 3  # families within families; a row has no room for more ellipses
 
 Words = tuple[str, ...]
@@ -65,10 +65,12 @@ def _families(texts: set[Words]) -> Iterator[list[Words]]:
 
 
 def _runs(ordered: list[Words]) -> list[list[Words]]:
-    runs = [ordered[:1]]
-    for before, words in pairwise(ordered):
-        if _are_alike(before, words):
-            runs[-1].append(words)
+    runs: list[list[Words]] = []
+    for words in ordered:
+        for run in reversed(runs[-_LOOK_BACK:]):
+            if _are_alike(run[-1], words):
+                run.append(words)
+                break
         else:
             runs.append([words])
     return runs

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from spendgate.view.arguments import gist, subject
 from spendgate.view.changed_words import LONGEST_COMPARED
-from spendgate.view.contrast import telling_words
+from spendgate.view.contrast import ELLIPSIS, telling_words
 from spendgate.view.text import Row, Span, cells, clock, labelled, plural, span_of_time
 from spendgate_hook.core.basis import Basis, basis_of
 from spendgate_hook.core.call import Call, short
@@ -23,6 +23,7 @@ from spendgate_hook.core.usage import RAISED_FOR, UNCOUNTED, Grant, Period
 
 _GISTS_KEPT = 512  # more than ever wait at once
 _LONGEST_ABOUT = 400  # characters, more than any row shows
+_SAYS_ENOUGH = 16  # characters; "…take 12" needs the prompt's opening after it
 _VERDICTS: dict[tuple[Outcome, Cause | None], Span] = {
     (Outcome.WAITING, None): ("waiting", "warn"),
     (Outcome.APPROVED, Cause.OPERATOR): ("approved", "good"),
@@ -77,17 +78,31 @@ def about(call: Call) -> str:
 
 
 def abouts(calls: list[Call]) -> list[str]:
-    """Say what each call is for. Of like prompts, give only the words that differ."""
+    """Say what each call is for. Of like prompts, the words that differ come first."""
+    return list(map(with_context, calls, tellings(calls)))
+
+
+def tellings(calls: list[Call]) -> list[str]:
+    """Give only the words that tell each call from like ones, or else what it is for."""
     texts = [_one_line(prompt(call)) for call in calls]
     found = []
     for call, text, telling in zip(calls, texts, telling_words(texts), strict=True):
         if telling == text or text == call.model:
             found.append(about(call))
-        elif call.is_request or not call.model or call.model in text:
-            found.append(telling[:_LONGEST_ABOUT])
         else:
-            found.append(f"{telling[:_LONGEST_ABOUT]} · {call.model}")
+            found.append(telling[:_LONGEST_ABOUT])
     return found
+
+
+def with_context(call: Call, telling: str) -> str:
+    usual = about(call)
+    if telling == usual:
+        return usual
+    if telling.startswith(ELLIPSIS) and len(telling) < _SAYS_ENOUGH:
+        return f"{telling} · {usual}"
+    if call.is_request or not call.model or call.model in prompt(call):
+        return telling
+    return f"{telling} · {call.model}"
 
 
 def prompt(call: Call) -> str:

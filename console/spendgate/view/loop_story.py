@@ -89,7 +89,7 @@ def request_rows(calls: list[Call]) -> list[Row]:
     columns = max(map(len, figures), default=0)
     is_mixed = len({describe.name(call) for call in calls}) > 1
     rows = []
-    for call, figure, about in zip(calls, figures, describe.abouts(calls), strict=True):
+    for call, figure, about in zip(calls, figures, describe.tellings(calls), strict=True):
         row: Row = [(f"{short(call.id)}  ", "dim"), (f"{figure:>{columns}}  ", "money")]
         if is_mixed:
             row.append((f"{describe.name(call)}  ", ""))

@@ -29,13 +29,16 @@ class Surroundings:
         return cls(gate, policy, gate.ledger.waiting(), recently_decided(gate.ledger, _RECENT))
 
     def about(self, call: Call) -> str:
+        return describe.with_context(call, self.telling(call))
+
+    def telling(self, call: Call) -> str:
         """Give the words that tell a call from the others."""
         if call.is_waiting and call.approved_arguments:  # the operator has just changed it
             others = [other for other in self.calls if other.id != call.id]
-            return describe.abouts([call, *others])[0]
-        return self._abouts[call.id]
+            return describe.tellings([call, *others])[0]
+        return self._tellings[call.id]
 
     @cached_property
-    def _abouts(self) -> dict[str, str]:
+    def _tellings(self) -> dict[str, str]:
         ids = [call.id for call in self.calls]
-        return dict(zip(ids, describe.abouts(self.calls), strict=True))
+        return dict(zip(ids, describe.tellings(self.calls), strict=True))
