@@ -207,7 +207,10 @@ async def test_a_command_that_does_more_than_spend_says_so_and_cannot_be_marked(
 async def test_a_warning_that_does_not_fit_is_marked(world):
     world.policy("limits.session_usd = 1")
     world.send(event(arguments=paid(2)))  # its notice takes a line
-    world.hold(bash("genmedia run m; ls", session="other"))
+    hook, call_id = world.hold(bash("genmedia run m; ls", session="other"))
+    world.ok("approve", call_id)
+    hook.answer()
+    world.hold(bash("genmedia run m; ls", session="other"))  # a repeat is a third warning
     async with console(world, (60, 15)) as op:
         await op.sees("[+1: v]")
         await op.press("v")
@@ -417,7 +420,10 @@ async def test_a_limit_that_stops_an_approval_can_be_raised_and_then_revoked(wor
     world.hold(event(arguments=paid(2)))
     world.policy("limits.day_usd = 1")
     async with console(world, (100, 30)) as op:
-        await op.ready()
+        await op.sees("L raise limit")
+        await op.until(
+            lambda: op.app.screen.selection.arming.is_armed(VerdictKey.APPROVE, time.monotonic())
+        )
         await op.press("a")
         await op.sees("Not approved")
         await op.press("L")

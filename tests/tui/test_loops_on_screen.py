@@ -40,7 +40,9 @@ async def test_sixty_at_once_are_one_row_and_hide_no_other_call(world, script, s
     script.burst(60)
     world.hold(event(arguments=paid(prompt="a banner")))
     async with console(world, size) as op:
-        await op.ready("25× gpt-image-2", "$5.275 est.", "generate_image", "35× gpt-image-2")
+        await op.ready("25× gpt-image-2", "$5.275 est.", "generate_image")
+        if size != (60, 15):  # there the two rows take Recent's line
+            await op.sees("35× gpt-image-2")
         await op.sees("estimate $0.211", "loop request 1", "24 more wait", "fox 1")
         await op.sees("d deny", "m allow more", "R refuse rest", "? help")
         await op.press("m", "4", "0")
@@ -54,7 +56,9 @@ def test_a_flood_of_verdicts_pushes_no_other_out_and_rings_once(world, script):
     announcer = Announcer(board, written.append)
     with closing(board):
         for _ in range(120):
-            script.send()
+            call = script.send()
+            if call.limit_hit:
+                board.desk.deny(call.id)
             board.refresh()
             announcer.announce()
     lines = [(line[0].call.label, line[0].times) for line in board.recent_lines]

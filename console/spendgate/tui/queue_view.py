@@ -94,7 +94,9 @@ class QueueView(Page):
     def _share_room(self) -> None:
         columns, lines = self.size
         notices = len(self.query_one("#notices", Pane).rows)
-        shares = room.share(columns, lines, notices, len(self.board.queue))
+        card = self.selection.card
+        has_changes = bool(card and card.marks)
+        shares = room.share(columns, lines, notices, len(self.board.queue), has_changes)
         is_wide = columns >= WIDE_FROM_COLUMNS
         if (shares, is_wide) == self._shared:  # setting a style lays the whole screen out again
             return

@@ -16,7 +16,7 @@ class _Needs(NamedTuple):
     easy_card: int  # Recent has only what is left once the card has this
 
 
-_TINY = _Needs(border=1, least_list=2, least_card=8, easy_card=11)
+_TINY = _Needs(border=1, least_list=2, least_card=8, easy_card=8)
 _SHORT = _Needs(border=1, least_list=4, least_card=11, easy_card=13)
 _TALL = _Needs(border=2, least_list=6, least_card=15, easy_card=16)
 
@@ -26,8 +26,11 @@ class Room(NamedTuple):
     recent: int  # 0 if there is no room for it
 
 
-def share(columns: int, lines: int, notices: int, queue_rows: int) -> Room:
-    """What waits comes first, and the card has all that the two lists leave."""
+def share(columns: int, lines: int, notices: int, queue_rows: int, has_changes: bool) -> Room:
+    """What waits comes first, and the card has all that the two lists leave.
+
+    `has_changes` says that the card marks changed words, which must not be cut off.
+    """
     needs = _needs(lines)
     body = lines - _CHROME_LINES - notices
     wanted = queue_rows + needs.border
@@ -36,7 +39,10 @@ def share(columns: int, lines: int, notices: int, queue_rows: int) -> Room:
         recent = body - queue
     elif queue_rows:
         queue = max(needs.least_list, min(wanted, body - needs.least_card))
-        recent = min(needs.least_list, body - queue - needs.easy_card)
+        spare = body - queue - needs.easy_card
+        if has_changes and needs is _TINY:
+            spare = 0
+        recent = min(needs.least_list, spare)
     else:
         queue = recent = needs.least_list
     if recent <= needs.border:
