@@ -126,8 +126,9 @@ def grant(
     made = _give(desk, draft, minutes, raised)
 
     left = [stop for stop in in_the_way if stop not in raised]
+    whom = "" if made.project else f"session {made.session_id}: "
     lines = [
-        f"Grant {made.id} for {_whom(made)}: {describe.grant_left(made, now_ms())}.",
+        f"Grant {made.id} for {whom}{describe.grant_left(made, now_ms(), made.project)}.",
         *(f"Raised: {_raise_text(stop)}." for stop in raised),
         *(stop.text for stop in left),
         *(["To lift that, revoke this grant and make it again with --raise."] if left else []),
@@ -155,10 +156,6 @@ def _give(desk: Desk, draft: Grant, minutes: float, raised: list[Stop]) -> Grant
         if not stop.can_lift:
             raise_project_limit(desk, stop.project, stop.limit, stop.to)
     return desk.give(lifting(draft, raised), minutes)
-
-
-def _whom(made: Grant) -> str:
-    return made.project or f"session {made.session_id}"
 
 
 def _reminders(desk: Desk, made: Grant) -> list[str]:

@@ -16,6 +16,7 @@ _STYLES = {
     "dim": click.style("", dim=True, reset=False),
     "faint": click.style("", dim=True, reset=False),
     "strong": click.style("", bold=True, reset=False),
+    "changed": click.style("", bold=True, underline=True, reset=False),
     "heading": click.style("", fg="cyan", bold=True, reset=False),
     "accent": click.style("", fg="cyan", reset=False),
     "money": click.style("", fg="magenta", reset=False),

@@ -23,11 +23,13 @@ from spendgate.desk.loops import allow_loop, refuse_loop
 from spendgate.view import card_rows, costs, describe, exports, loop_replies
 from spendgate.view.arguments import differences, leaves
 from spendgate.view.card import Card
+from spendgate.view.surroundings import Surroundings
 from spendgate.view.text import Row, usd
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import parse, put
+from spendgate_hook.gate.gate import Gate
 from spendgate_hook.home import Home
 from spendgate_hook.policy import cache as policies
 
@@ -51,12 +53,7 @@ def pending(home: Home, as_json: bool) -> None:
     waiting = gate.ledger.waiting()
     if not as_json:  # a loop has one card, that of its oldest request
         waiting = [calls[0] for calls in grouped(waiting).values()]
-    policy = policies.load(home) if waiting else None
-    cards = [
-        Card(gate, policy, call, arguments)
-        for call in waiting
-        if policy and (arguments := real_arguments(gate, call)) is not None
-    ]
+    cards = _cards(gate, waiting)
     if as_json:
         print_json(card.json() for card in cards)
         return
@@ -65,6 +62,18 @@ def pending(home: Home, as_json: bool) -> None:
         print_rows([*_loop_hint(card), []])
     if not cards:
         click.echo("Nothing waits.")
+
+
+def _cards(gate: Gate, waiting: list[Call]) -> list[Card]:
+    if not waiting:
+        return []
+    policy = policies.load(gate.home)
+    around = Surroundings.read(gate, policy)
+    return [
+        Card(gate, policy, call, arguments, around=around)
+        for call in waiting
+        if (arguments := real_arguments(gate, call)) is not None
+    ]
 
 
 def _loop_hint(card: Card) -> list[Row]:
