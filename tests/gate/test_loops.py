@@ -133,6 +133,14 @@ def test_approving_all_that_wait_raises_nothing(office, script):
     assert (len(allowed.approved), session_calls(office)) == (25, None)
 
 
+def test_a_loop_stops_at_its_projects_budget(office, script):
+    calls = script.burst(3)
+    office.set_policy('[projects.shop]\npaths = ["/srv/shop"]\ntotal_usd = 0.5')
+    allowed = allow_loop(office.desk, calls[0], Allowance(5, usd(9)), may_raise_to=99)
+    assert script.outcomes(calls) == ["approved", "approved", "waiting"]
+    assert list(allowed.obstacles.budgets) == ["shop's total_usd"]
+
+
 def test_a_refused_rest_stays_refused(office, script):
     other = script.send(sent(loop=OTHER_LOOP))
     calls = script.burst(3)

@@ -12,7 +12,9 @@ from contracts.test_faults import FAULTS
 from spendgate.setup.rewire import rewire
 from spendgate.tui.app import Console
 from spendgate.tui.arming import QUIET_S, Arming, VerdictKey
+from spendgate.tui.lookout import note_looked
 from spendgate.tui.textual_private import screen_text
+from spendgate_hook.core.clock import now_ms
 from spendgate_hook.home import Home
 from support.world import after, bash, event, paid
 
@@ -56,9 +58,20 @@ class Operator:
         await self.until(lambda: time.monotonic() > screen._opened + screen.READING_S)
         await self.press(key)
 
+    async def confirm(self):
+        """Press Enter in a dialog of terms, once it counts."""
+        await self.armed()
+        await self.press("enter")
+
+    async def armed(self):
+        arming = self.app.screen._arming
+        await self.until(lambda: arming.is_armed(VerdictKey.APPROVE, time.monotonic()))
+
 
 @asynccontextmanager
-async def console(world, size=(80, 24), **options):
+async def console(world, size=(80, 24), has_looked=True, **options):
+    if has_looked:
+        note_looked(Home(str(world.home)), now_ms())
     app = Console(Home(str(world.home)), rewire, **options)
     async with app.run_test(size=size) as pilot:
         yield Operator(app, pilot)
@@ -251,7 +264,7 @@ async def test_edits_are_checked_and_hidden_characters_survive_them(world):
     hook, _ = world.hold(call)
     async with console(world) as op:
         await op.ready()
-        await op.press("e")
+        await op.press("E")
         editor = op.app.screen.query_one("TextArea")
         original = editor.text
         assert original.isascii()
@@ -278,15 +291,12 @@ async def test_marked_calls_are_decided_together_with_their_total(world):
     assert outcomes(world) == ["approved", "approved", "waiting"]
 
 
-async def test_the_grant_dialog_starts_on_cancel_and_a_grant_can_be_revoked(world):
+async def test_a_grant_can_be_revoked(world):
     world.hold()
     async with console(world) as op:
         await op.ready()
         await op.press("A")
-        await op.sees("Worst case: $2.50")
-        await op.press("enter")
-        assert not op.app.board.grants
-        await op.press("A", "left", "enter")
+        await op.confirm()
         assert world.send(event()).decision == "allow"
         await op.sees("GRANT", "4 calls, $2.00")
         await op.press("r")
@@ -352,7 +362,8 @@ async def test_agent_text_is_only_text(world):
     world.send(bash(f"spendgate approve '{nasty}'"))
     async with console(world, (160, 45)) as op:
         await op.ready(r"[/x]\x1b]0;owned\x07\x9b2J\u202eabc\u200b", "attempt on gate")
-        for keys in ("v", "D", "A", "t", "e", "h", "s", ("h", "enter"), "exclamation_mark"):
+        for keys in ("v", "D", "A", *"teEbuwhs", ("h", "enter"), "exclamation_mark"):
+            await op.ready()
             await op.press(*([keys] if isinstance(keys, str) else keys))
             await op.until(lambda: "Reading" not in op.text and "Searching" not in op.text)
             assert not set(op.text) & set("\x1b\x07\x9b\u202e\u200b")
@@ -395,7 +406,7 @@ async def test_the_console_survives_a_fault_and_names_it(world, cause):
         await op.sees("Nothing waits")
         FAULTS[cause](world)
         await op.sees("PROBLEM", cause)
-        for key in "adDAL":
+        for key in "adDALbuwze":
             await op.press(key, "escape")
         await op.press("h", "s")
         assert op.app.is_running

@@ -5,10 +5,10 @@ import time
 
 import pytest
 from textual import events
-from textual.widgets import Button
 
 from spendgate.audit.report import build_report
 from spendgate.desk.lookup import open_read_only
+from spendgate.tui.armed_dialog import ArmedDialog
 from spendgate.tui.arming import QUIET_S, VerdictKey
 from spendgate.tui.dialogs import Dialog
 from spendgate.tui.watcher import ask_doctor
@@ -71,8 +71,11 @@ DIALOGS = {
     "cap": (["c"], "enter"),
     "message": (["D"], "enter"),
     "limit": (["L"], "enter"),
-    "edit": (["e"], "ctrl+s"),
-    "grant": (["A", "left"], "enter"),
+    "edit": (["E"], "ctrl+s"),
+    "field": (["e", "1"], "enter"),
+    "run": (["A"], "enter"),
+    "grant": (["u", "5"], "enter"),
+    "away": (["z"], "y"),
     "revoke": (["r"], "y"),
     "class": (["j", "t"], "p"),
     "marked": (["space", "a"], "y"),
@@ -83,22 +86,28 @@ DIALOGS = {
 @pytest.mark.parametrize("name", DIALOGS)
 async def test_the_first_key_that_closes_a_dialog_is_the_only_one_to_count(busy, actions, name):
     opening, closing = DIALOGS[name]
+    if name == "limit":
+        busy.policy("limits.session_usd = 1")
     async with console(busy) as op:
         await op.ready()
         dialog = await opened(op, *opening)
+        if isinstance(dialog, ArmedDialog):
+            await op.armed()
         await at_once(op, closing, closing, "escape", "enter", "a", "d", "p", "h")
         assert actions == [dialog]
         assert len(op.app.screen_stack) == 1
         assert not op.app.board.usage.paused
-    decided = {"message": 1, "marked": 1, "resume": 2}.get(name, 0)
+    decided = {"message": 1, "run": 1, "marked": 1, "resume": 2}.get(name, 0)
     assert outcomes(busy).count("waiting") == 2 - decided
 
 
 async def test_nothing_that_follows_escape_counts(busy, actions):
+    busy.policy("limits.session_usd = 1")
     async with console(busy) as op:
         await op.ready()
         await op.press("space", "k")
-        for opening in ("c", "D", "L", "e", "A", "r", "v", "h", "s", "question_mark"):
+        for opening in (*"cDLeEAbuzrvhs", "question_mark"):
+            await op.ready()
             await op.press(opening)
             await at_once(op, "escape", "escape", "enter", "ctrl+s", "y", "a", "d", "p", "h")
             assert len(op.app.screen_stack) == 1, opening
@@ -137,19 +146,6 @@ async def test_what_is_typed_after_enter_is_not_part_of_the_answer(world):
         await op.sees("cap $1.00")
 
 
-@pytest.mark.parametrize("buttons", [("grant", "grant", "cancel"), ("cancel", "cancel", "grant")])
-async def test_only_the_first_button_pressed_counts(world, buttons):
-    world.hold()
-    async with console(world) as op:
-        await op.ready()
-        dialog = await opened(op, "A")
-        for name in buttons:
-            dialog.post_message(Button.Pressed(dialog.query_one(f"#{name}")))
-        await op.until(lambda: not dialog.is_attached)
-        op.app.update()
-        assert len(op.app.board.grants) == (buttons[0] == "grant")
-
-
 async def test_escapes_go_back_through_pages_and_stop_at_the_queue(busy):
     async with console(busy) as op:
         await at_once(op, "h", "s", "question_mark", "escape", "escape")
@@ -161,6 +157,7 @@ async def test_escapes_go_back_through_pages_and_stop_at_the_queue(busy):
 async def test_ctrl_c_quits_from_any_dialog(busy):
     for opening in "cr":
         async with console(busy) as op:
+            await op.ready()
             await op.press(opening, "ctrl+c")
             assert op.app.return_code == 0
 

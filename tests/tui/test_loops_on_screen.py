@@ -1,13 +1,12 @@
 """A script's loop in the console."""
 
-import time
 from contextlib import closing
 
 import pytest
 
 from spendgate.tui import board as board_module
 from spendgate.tui.announcer import Announcer
-from spendgate.tui.arming import QUIET_S, VerdictKey
+from spendgate.tui.arming import QUIET_S
 from spendgate.tui.board import Board
 from spendgate.tui.loop_dialog import LoopDialog
 from spendgate.tui.terminal import notification
@@ -29,12 +28,6 @@ def script(world):
         yield opened
 
 
-async def confirm(op):
-    arming = op.app.screen._arming
-    await op.until(lambda: arming.is_armed(VerdictKey.APPROVE, time.monotonic()))
-    await op.press("enter")
-
-
 @pytest.mark.parametrize("size", SIZES)
 async def test_sixty_at_once_are_one_row_and_hide_no_other_call(world, script, size):
     script.burst(60)
@@ -45,6 +38,18 @@ async def test_sixty_at_once_are_one_row_and_hide_no_other_call(world, script, s
         await op.sees("d deny", "m allow more", "R refuse rest", "? help")
         await op.press("m", "4", "0")
         await op.sees("8.44", "from 25 to 41", "Approves 25 now", "Enter allow and raise")
+
+
+async def test_sixty_at_once_with_a_console_open_are_all_approved_by_m_and_enter(world, script):
+    async with console(world, (60, 15)) as op:
+        await op.sees("Nothing waits")
+        calls = script.burst(60)
+        await op.ready("60×")
+        await op.press("m")
+        await op.sees("from 25 to 60", "Approves 60 now")
+        await op.confirm()
+    assert script.outcomes(calls) == ["approved"] * 60
+    assert script.gate.raises() == {"s": {"session_calls": 60}}
 
 
 def test_a_flood_of_verdicts_pushes_no_other_out_and_rings_once(world, script):
@@ -86,7 +91,7 @@ async def test_the_dollars_follow_the_count_until_they_are_typed_over(world, scr
         await op.sees("Enter allow 3 more, up to $0.633", "leaves 1 waiting")
         await op.press("tab", *"0.5", "up", "9")
         await op.sees("Enter allow 9 more, up to $0.50", "Approves 2 now")
-        await confirm(op)
+        await op.confirm()
         await op.sees("Allowed 9 more, up to $0.50: 2 approved now", "loop's grant")
     assert script.outcomes(calls) == ["approved", "approved", "waiting", "waiting"]
 
@@ -107,7 +112,7 @@ async def test_confirming_raises_session_calls_to_what_was_shown(world, script):
         await op.press("m", "3", "0")
         await op.sees("from 25 to 31")
         script.send(sent(loop=OTHER_LOOP))
-        await confirm(op)
+        await op.confirm()
         await op.sees("Allowed 30 more")
     assert script.gate.raises() == {"s": {"session_calls": 31}}
 
@@ -119,7 +124,7 @@ async def test_an_unknown_price_asks_only_the_count(world, script):
         await op.press("m")
         await op.sees("The price is unknown", "Enter allow 10 more at an unknown price")
         assert "Up to $" not in op.text
-        await confirm(op)
+        await op.confirm()
         await op.sees("9 requests of unknown price")
 
 

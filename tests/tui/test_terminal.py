@@ -231,9 +231,12 @@ def test_every_screen_works_once_the_packages_are_gone(world):
         screen.expect("a approve")
         escape, click = "\x1b[27u", "\x1b[<0;40;15M\x1b[<0;40;15m"
         for keys, text, leave in (
-            ("e", "put on the card", f"{click * 2}x\r\x1a\x1b[200~長\x1b[201~\x1b[6~{escape}"),
+            ("e1", "put on the card", escape),
+            ("E", "put on the card", f"{click * 2}x\r\x1a\x1b[200~長\x1b[201~\x1b[6~{escape}"),
             ("c", "Lower the cap", f"{click * 2}\x17\x01{escape}"),
-            ("A", "Worst case", f"\t\t{escape}"),
+            ("A", "Next calls", f"\t\t{escape}"),
+            ("u5", "Any session", escape),
+            ("b", "Budget for", escape),
             ("v", "The call in full", escape),
             ("?", "Help", escape),
             ("s", "By day", escape),
@@ -256,7 +259,7 @@ def test_an_upgrade_that_comes_before_the_loading_is_named(world):
     with removable_console(world, LOAD_NOTHING="1") as screen:
         screen.expect("a approve")
         remove_packages(world, screen)
-        screen.type("e")
+        screen.type("E")
         assert screen.finish() == 1
     assert b"Open the console again" in screen.output
     assert b"Traceback" not in screen.output

@@ -10,7 +10,8 @@ from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import Doubt
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.money import CENT, MOST
-from spendgate_hook.core.rules import by_grant, limits
+from spendgate_hook.core.project import PROJECT_LIMITS
+from spendgate_hook.core.rules import by_grant, limit_name, limits
 from spendgate_hook.core.usage import Grant, Usage, kind_of
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 LOOP_MINUTES = 60  # a loop of videos takes minutes a round
 _SERIAL_COUNT = 10  # enough to get on with, and few enough to look at the results
-_BUDGETS = ("session_usd", "day_usd", "month_usd")
+_BUDGETS = ("session_usd", "day_usd", "month_usd", *PROJECT_LIMITS.values())
 
 
 class Loop(NamedTuple):
@@ -93,8 +94,9 @@ def drawn_on(grant: Grant, call: Call) -> Grant:
 
 
 def has_more(grant: Grant) -> bool:
-    has_dollars = grant.amount_left_micros > 0 or grant.unpriced is not None
-    return grant.calls_left > 0 and has_dollars
+    has_dollars = grant.amount_left_micros > 0
+    needs_none = grant.unpriced is not None and grant.price is None
+    return grant.calls_left > 0 and (has_dollars or needs_none)
 
 
 def covered(grant: Grant, waiting: list[Call]) -> tuple[list[Call], Grant]:
@@ -123,12 +125,29 @@ def offered_calls(like: Call, waiting: list[Call]) -> int:
 
 
 def offered_amount(like: Call, waiting: list[Call], calls: int) -> int | None:
-    """Add up those that wait at their own prices, and those to come at this one's."""
     if like.reserved is None:
         return None
-    now, left = _coverable(like, waiting, calls)
-    to_come = -(-left.calls_left * like.reserved // max(1, like.units))  # rounded up
+    return cost_of(draft_grant(like, Allowance(calls, MOST)), like, waiting)
+
+
+def cost_of(draft: Grant, like: Call, waiting: list[Call]) -> int:
+    """Add up a grant's calls: those that wait at their own prices, and the rest at this one's."""
+    now, left = covered(draft, waiting)
+    to_come = -(-left.calls_left * (like.reserved or 0) // max(1, like.units))  # rounded up
     return sum(call.reserved or 0 for call in now) + to_come or CENT
+
+
+def calls_needed(now: list[Call], left: Grant, policy: Policy, usage: Usage) -> int | None:
+    """Return the session_calls that these calls and then a grant need, if that is a raise."""
+    over_a_limit = [call for call in now if not call.counts]  # `usage` has the others already
+    needed = usage.session.calls + sum(call.units for call in over_a_limit)
+    if has_more(left):
+        needed += left.calls_left
+    if needed <= limits(policy, usage)["session_calls"]:
+        return None
+    if left.loop and has_more(left):
+        return needed + 1  # so that the script's next request can wait, console or none
+    return needed
 
 
 def obstacles(left: Grant, policy: Policy, usage: Usage) -> Obstacles:
@@ -142,8 +161,5 @@ def obstacles(left: Grant, policy: Policy, usage: Usage) -> Obstacles:
             continue
         room = max(0, in_force[name] - usage.used(name))
         if room < left.amount_left_micros or room == 0:
-            budgets[name] = room
-    calls_needed = usage.session.calls + left.calls_left
-    if calls_needed <= in_force["session_calls"]:
-        return Obstacles(None, budgets)
-    return Obstacles(calls_needed + 1, budgets)
+            budgets[limit_name(name, usage.project.project)] = room
+    return Obstacles(calls_needed([], left, policy, usage), budgets)

@@ -9,6 +9,8 @@ from spendgate.desk.loop_plan import (
     Allowance,
     Loop,
     Obstacles,
+    calls_needed,
+    covered,
     draft_grant,
     drawn_on,
     loop_to_allow,
@@ -48,13 +50,18 @@ def allow_loop(desk: Desk, like: Call, allowance: Allowance, may_raise_to: int =
             if earlier.unpriced == draft.unpriced:  # or the two would add up to more than was said
                 desk.note(Notice.REVOKED, id=earlier.id)
         grant = desk.note_grant(draft, LOOP_MINUTES)
-        left, approved, held_back = _approve_waiting(desk, loop, grant)
-        needed = obstacles(left, policy, desk.gate.usage(*loop)).calls_needed
+        waiting = [
+            call
+            for call in requests_of(loop, desk.ledger.waiting())
+            if can_take_a_verdict(desk, call)
+        ]
+        needed = calls_needed(*covered(grant, waiting), policy, desk.gate.usage_for(like, policy))
         raised_to = None
-        if needed and may_raise_to:
+        if needed and may_raise_to:  # first, since some of those that wait may be over the limit
             raised_to = desk.note_more_calls(loop.session_id, min(needed, may_raise_to))
-        in_the_way = obstacles(left, policy, desk.gate.usage(*loop))
-    _wake(desk, approved)
+        left, approved, held_back = _approve_covered(desk, waiting, grant)
+        in_the_way = obstacles(left, policy, desk.gate.usage_for(like, policy))
+    wake(desk, approved)
     return Allowed(left, approved, held_back, raised_to, in_the_way)
 
 
@@ -67,7 +74,7 @@ def refuse_loop(desk: Desk, loop: Loop, message: str | None = None) -> list[Call
             desk.note(Notice.REVOKED, id=grant.id)
         if not desk.gate.usage(*loop).loop_refused:
             desk.note(Notice.LOOP_REFUSED, loop.id, loop=loop.id, session_id=loop.session_id)
-    _wake(desk, denied)
+    wake(desk, denied)
     return denied
 
 
@@ -82,12 +89,14 @@ def _check(allowance: Allowance, like: Call) -> None:
         raise GateError(f"This request alone counts as {like.units} calls. Allow more.")
 
 
-def _approve_waiting(desk: Desk, loop: Loop, grant: Grant) -> tuple[Grant, list[Call], list[str]]:
+def _approve_covered(
+    desk: Desk, waiting: list[Call], grant: Grant
+) -> tuple[Grant, list[Call], list[str]]:
     approved = []
     held_back = []
-    for call in requests_of(loop, desk.ledger.waiting()):
+    for call in waiting:
         ruling = by_grant(grant, call.tool, charge_of(call))
-        if ruling is None or not _can_take_a_verdict(desk, call):
+        if ruling is None:
             continue
         if refused := late_refusal(desk.gate, call):
             held_back.append(refused.reason or "Spending is paused.")
@@ -97,7 +106,7 @@ def _approve_waiting(desk: Desk, loop: Loop, grant: Grant) -> tuple[Grant, list[
     return grant, approved, held_back
 
 
-def _can_take_a_verdict(desk: Desk, call: Call) -> bool:
+def can_take_a_verdict(desk: Desk, call: Call) -> bool:
     has_time = now_ms() < (call.expires_at_ms or 0)
     return has_time and desk.gate.pipes.is_held(call.id)
 
@@ -106,6 +115,6 @@ def _grants_of(desk: Desk, loop: Loop) -> list[Grant]:
     return [grant for grant in desk.gate.usage(*loop).grants if grant.loop == loop.id]
 
 
-def _wake(desk: Desk, calls: list[Call]) -> None:
+def wake(desk: Desk, calls: list[Call]) -> None:
     for call in calls:
         desk.gate.pipes.wake(call.id)

@@ -66,19 +66,20 @@ class Console(TerminalApp):
         self._key_in_hand = KeyInHand()
         navigator = Navigator(self, self._key_in_hand, surplus)
         self._key_dispatch = KeyDispatch(self, navigator, self._key_in_hand, surplus)
-        self._wiring = Wiring(self.board, navigator, rewire, is_demo)
+        self._wiring = Wiring(self.board, navigator, self._key_in_hand, rewire, is_demo)
 
     def get_default_screen(self) -> Screen[None]:
-        return QueueScreen(
+        self._queue = QueueScreen(
             self._wiring,
             installed_in=lambda: self._check_up.scopes,
-            key=self._key_in_hand,
             after_action=self.update,
         )
+        return self._queue
 
     def on_ready(self) -> None:
         self.write_to_terminal(terminal.SAVE_TITLE)
         self.update()
+        self._queue.welcome_back()
         self.run_worker(self._follow_changes())
         if not self._wiring.is_demo:
             self.run_worker(self._check_up.run(self.update))

@@ -9,19 +9,12 @@ from textual.widgets import TextArea
 
 from spendgate.tui.dialogs import Dialog
 from spendgate.tui.wiring import Wiring
-from spendgate.view.text import visible
+from spendgate.view.fields import escaped_if_hidden
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import parse
 
 MAX_CHARACTERS = 100_000  # the text area wraps all its text at once, and verdicts would wait
-
-
-def _escaped_if_hidden(character: str) -> str:
-    """Use JSON's own escapes, so that hidden characters are seen and still read back the same."""
-    if character == "\n" or visible(character) == character:
-        return character
-    return json.dumps(character).strip('"')
 
 
 class Editor(Dialog):
@@ -41,7 +34,7 @@ class Editor(Dialog):
             raise GateError(
                 "These arguments are too long to edit here. Use `spendgate approve --set`."
             )
-        self._text = "".join(map(_escaped_if_hidden, text))
+        self._text = "".join(map(escaped_if_hidden, text))
         self._submit = submit
         self.add_class("tall")
 

@@ -1,117 +1,97 @@
-"""The dialog that makes a grant."""
+"""The dialog that grants a project dollars until a time, for whichever sessions work on it."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import suppress
 
-from textual.app import ComposeResult
-from textual.binding import Binding
-from textual.containers import Horizontal
-from textual.widgets import Button, Input, Label
+from spendgate.desk import grants
+from spendgate.desk.budgets import raise_project_limit
+from spendgate.desk.grants import Stop
+from spendgate.desk.until import minutes_until
+from spendgate.tui.armed_dialog import DOLLARS, RAISE_KEY, ArmedDialog, Field
+from spendgate.tui.wiring import Say, Wiring
+from spendgate.view.text import Row, clock, fit, paragraph, span_of_time
+from spendgate_hook.core.call import Call
+from spendgate_hook.core.clock import MINUTE_MS, now_ms
+from spendgate_hook.core.money import dollars
+from spendgate_hook.core.rules import limit_name
+from spendgate_hook.core.usage import Grant
+from spendgate_hook.policy.projects import Projects
 
-from spendgate.tui.dialogs import Dialog
-from spendgate.tui.pane import Pane
-from spendgate.tui.wiring import Wiring
-from spendgate.view.text import Row, paragraph, plural, usd
-from spendgate_hook.core.money import dollars, typed
-
-_LABELS = {
-    "calls": "Next calls",
-    "usd": "Up to $",
-    "minutes": "Minutes",
-    "tool": "Tool, or blank",
-}
-
-# The terms offered: enough for a short run of calls, and soon over if forgotten.
-_OFFERED_CALLS = 5
-_OFFERED_MINUTES = 15
-_COUNT_DIGITS = 9  # a pasted number of any length must not be multiplied out
+_OFFERED_END = "8am"
+_NAME_COLUMNS = 24
 
 
-class Terms(NamedTuple):
-    calls: int
-    amount: int
-    minutes: float
-    tool: str | None
+class GrantDialog(ArmedDialog):
+    def __init__(self, wiring: Wiring, call: Call, say: Say) -> None:
+        self._board = wiring.board
+        self._project = Projects(self._board.policy).of(call.project, call.root)
+        self._project_name = fit(self._project.name, _NAME_COLUMNS)
+        fields = {"usd": Field("Up to $", "", DOLLARS), "until": Field("Until", _OFFERED_END)}
+        super().__init__(wiring, f"Let {self._project_name} spend unasked", fields)
+        self._say = say
+        self._stops_by_amount: dict[int, list[Stop]] = {}
 
+    def _draft(self) -> Grant:
+        amount = self.dollars_in("usd", "Give the dollars that it may spend while you are away.")
+        return grants.draft_for("", self._project, amount, None)
 
-class GrantDialog(Dialog):
-    FOCUS = "#cancel"
-    BINDINGS = [Binding("left,up", "app.focus_previous"), Binding("right,down", "app.focus_next")]
-    KEYS = [("←", "to Grant"), ("Tab", "to the terms"), ("Enter", "press")]
+    def _stops(self) -> list[Stop]:
+        """Each amount is judged once, so that Enter raises only what was shown."""
+        draft = self._draft()
+        amount = draft.amount_left_micros
+        if amount not in self._stops_by_amount:
+            self._stops_by_amount[amount] = grants.stops(self._board.desk.gate, draft)
+        return self._stops_by_amount[amount]
 
-    def __init__(
-        self,
-        wiring: Wiring,
-        session: str,
-        tool: str,
-        cap: int,
-        submit: Callable[[Terms], object],
-    ) -> None:
-        super().__init__(wiring, f"Grant for {session}", [])
-        self._submit = submit
-        self._cap = cap
-        self._values = {
-            "calls": str(_OFFERED_CALLS),
-            "usd": self._amount_for(_OFFERED_CALLS),
-            "minutes": str(_OFFERED_MINUTES),
-            "tool": tool,
-        }
-        self._offered = self._values["usd"]
+    def _to_raise(self) -> list[Stop]:
+        return [
+            stop for stop in self._stops() if stop.limit == "session_calls" or self.raises_dollars
+        ]
 
-    def _amount_for(self, calls: int) -> str:
-        if not self._cap:  # an unknown price is no price of $0.00
-            return ""
-        return typed(calls * self._cap)
+    def raised_limits(self) -> set[str]:
+        return {stop.limit for stop in self._to_raise()}
 
-    def fields(self) -> ComposeResult:
-        for name, label in _LABELS.items():
-            with Horizontal(classes="field"):
-                yield Label(label, markup=False)
-                yield Input(self._values[name], id=name, compact=True)
-        yield Pane(self._draw_total, "total", "fitted")
-        with Horizontal(id="buttons"):
-            yield Button("Grant", id="grant", compact=True)
-            yield Button("Cancel", id="cancel", compact=True)
+    def plan_rows(self, width: int) -> list[Row]:
+        draft = self._draft()
+        minutes = minutes_until(self.values["until"])
+        self._board.desk.check_grant(draft, minutes)
+        lasts_ms = round(minutes * MINUTE_MS)
+        terms = (
+            f"Any session of {self._project_name}, even a new one, may spend "
+            f"{dollars(draft.amount_left_micros)} in all on calls of known cost, until "
+            f"{clock(now_ms() + lasts_ms + 1000, '%a %H:%M')} ({span_of_time(lasts_ms)})."
+        )
+        rows = paragraph(terms, "", width)
+        raised = self._to_raise()
+        if standing := [stop for stop in self._stops() if stop not in raised]:
+            rows += paragraph(f"{standing[0].text} {RAISE_KEY} raises that too.", "warn", width)
+        for stop in raised:
+            rows += paragraph(self._raise_text(stop), "warn", width)
+        return rows
 
-    def _terms(self) -> Terms:
-        entered = {name: value.strip() for name, value in self._values.items()}
-        try:
-            return Terms(
-                calls=int(entered["calls"]),
-                amount=usd(entered["usd"]),
-                minutes=float(entered["minutes"]),
-                tool=entered["tool"] or None,
-            )
-        except ValueError:
-            raise ValueError("Calls, dollars and minutes must be numbers.") from None
+    def _raise_text(self, stop: Stop) -> str:
+        if stop.limit == "session_calls":
+            return "Also lifts session_calls while it lasts."
+        if stop.can_lift:
+            return f"Also lifts {stop.limit} to {dollars(stop.to)} while it lasts."
+        called = limit_name(stop.limit, self._project)
+        return f"Also raises {called} to {dollars(stop.to)} for good."
 
-    def _draw_total(self, width: int, _height: int) -> list[Row]:
-        try:
-            terms = self._terms()
-        except ValueError as error:
-            return paragraph(str(error), "dim", width)
-        extent = f"{plural(terms.calls, 'call')} within {terms.minutes:g} min"
-        worst_case = f"Worst case: {dollars(terms.amount)} unasked, on {extent}."
-        return paragraph(worst_case, "warn", width)
+    def key_pairs(self) -> list[tuple[str, str]]:
+        verb = "grant"
+        with suppress(ValueError):
+            verb += f" {dollars(self._draft().amount_left_micros)}"
+        return [("Tab", "next field"), ("Enter", verb)]
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._values[event.input.id or ""] = event.value
-        if event.input.id == "calls" and event.value.isdecimal():
-            self._offer_amount_for(int(event.value[:_COUNT_DIGITS]))
-        self.query_one("#total", Pane).redraw()
-
-    def _offer_amount_for(self, calls: int) -> None:
-        """The amount follows the number of calls, until the operator types one of their own."""
-        amount = self.query_one("#usd", Input)
-        if amount.value == self._offered:
-            self._offered = self._amount_for(calls)
-            amount.value = self._offered
-
-    def on_input_submitted(self) -> None:
-        self.focus_next()
-
-    def on_button_pressed(self, event: Button.Pressed) -> None:
-        if event.button.id == "grant":
-            self.attempt(lambda: self._submit(self._terms()))
-        else:
-            self.action_close()
+    def confirm(self) -> None:
+        desk = self._board.desk
+        draft = grants.lifting(self._draft(), self._to_raise())
+        minutes = minutes_until(self.values["until"])
+        desk.check_grant(draft, minutes)
+        for stop in self._to_raise():
+            if not stop.can_lift:
+                raise_project_limit(desk, self._project, stop.limit, stop.to)
+        desk.give(draft, minutes)
+        text = f"Granted {self._project_name} {dollars(draft.amount_left_micros)}."
+        if self._board.waiting:
+            text += " What waits still needs a or A."
+        self._say(text, "good")

@@ -1,37 +1,24 @@
 """What the queue's keys ask about a loop, each tied to the loop that it was opened on."""
 
-from collections.abc import Callable
 from functools import partial
 
-from spendgate.desk.loop_plan import Allowance, Loop, loop_to_allow, requests_of
-from spendgate.desk.loops import allow_loop, refuse_loop
+from spendgate.desk.loop_plan import Loop, loop_to_allow, requests_of
+from spendgate.desk.loops import refuse_loop
 from spendgate.tui.dialogs import Answer, Choice, Dialog
-from spendgate.tui.key_in_hand import KeyInHand
 from spendgate.tui.loop_dialog import LoopDialog
-from spendgate.tui.wiring import Wiring
+from spendgate.tui.wiring import Say, Wiring
 from spendgate.view import describe, loop_replies
-from spendgate.view.card import Card
 from spendgate.view.text import fit
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.errors import GateError
-
-Say = Callable[[str, str], None]
 
 _NUMBERED_ANSWERS = 9  # an answer is one key
 _LOOP_COLUMNS = 52  # one line of a dialog in a terminal of 60 columns
 
 
-def allow_more(wiring: Wiring, card: Card, key: KeyInHand, say: Say) -> Dialog:
-    def submit(allowance: Allowance, may_raise_to: int) -> None:
-        result = allow_loop(wiring.board.desk, card.call, allowance, may_raise_to)
-        text = " ".join([loop_replies.allowed(allowance, result), *loop_replies.caveats(result)])
-        if result.held_back:
-            say(text, "warn")
-        else:
-            say(text, "good")
-
-    waiting = requests_of(loop_to_allow(card.call), wiring.board.waiting)
-    return LoopDialog(wiring, card, waiting, key, submit)
+def allow_more(wiring: Wiring, call: Call, say: Say) -> Dialog:
+    waiting = requests_of(loop_to_allow(call), wiring.board.waiting)
+    return LoopDialog(wiring, call, waiting, say)
 
 
 def refuse(wiring: Wiring, loop: Loop, say: Say) -> None:

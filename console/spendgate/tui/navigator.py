@@ -20,6 +20,11 @@ class Navigator:
     def open(self, screen: Screen[None]) -> None:
         self._opening = self._app.push_screen(screen)
 
+    def replace(self, screen: Screen[None]) -> None:
+        """Put one dialog in another's place, with no moment between at which the queue has keys."""
+        self._app.pop_screen()
+        self.open(screen)
+
     async def finish_opening(self) -> None:
         """Wait until the screen that was just opened, if any, can take keys."""
         opening = self._opening

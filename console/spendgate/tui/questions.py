@@ -1,28 +1,31 @@
 """The dialogs that the queue's keys open, each tied to the call that it was opened on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from typing import NamedTuple
 
-from spendgate.desk.changes import late_refusal, require_cap, require_changeable, with_cap
+from spendgate.desk import runs
+from spendgate.desk.budgets import Need, needed, raise_for
+from spendgate.desk.changes import require_cap, require_changeable, with_cap
 from spendgate.tui.board import Board
 from spendgate.tui.dialogs import Action, Answer, Choice, Dialog, Prompt
-from spendgate.tui.grant_dialog import GrantDialog, Terms
-from spendgate.tui.wiring import Wiring
+from spendgate.tui.field_dialog import FieldDialog
+from spendgate.tui.run_dialog import RunDialog
+from spendgate.tui.wiring import Say, Wiring
 from spendgate.view import costs, describe
 from spendgate.view.card import Card
 from spendgate.view.text import fit, plural, usd
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import Doubt, ToolRef
-from spendgate_hook.core.clock import now_ms
+from spendgate_hook.core.clock import MAX_WAIT_S, now_ms
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.money import dollars, typed
+from spendgate_hook.core.project import Project
 from spendgate_hook.core.record import Json
-from spendgate_hook.core.rules import limit_value, limits
-from spendgate_hook.core.states import Outcome
+from spendgate_hook.core.rules import limit_name, limit_value
 from spendgate_hook.core.usage import RAISED_FOR, Grant
-
-Say = Callable[[str], None]
+from spendgate_hook.policy.projects import Projects
+from spendgate_hook.store.meanwhile import last_billed
 
 # Each stays on one line of a dialog in a terminal of 60 columns.
 _REMARK_COLUMNS = 50
@@ -30,7 +33,6 @@ _MARKED_CALL_COLUMNS = 52
 
 _NUMBERED_ANSWERS = 9  # an answer is one key
 _COUNT_DIGITS = 9  # a longer number of calls can only be a slip
-_RAISE_FACTOR = 2  # so that the session does not hit the limit again with its next call
 
 
 def deny_with_message(wiring: Wiring, calls: list[Call], deny: Callable[[str], object]) -> Dialog:
@@ -68,6 +70,9 @@ def lower_cap(wiring: Wiring, call: Call, card: Card, edit: Callable[[Json], obj
 
     require_cap(wiring.board.desk.gate, call)
     quote = card.call.quote
+    bill = None
+    if earlier := last_billed(wiring.board.desk.ledger, card.call):
+        bill = earlier.billed
     if call.cap:
         line = f"The cap is {dollars(call.cap)}."
     else:
@@ -76,50 +81,54 @@ def lower_cap(wiring: Wiring, call: Call, card: Card, edit: Callable[[Json], obj
         line += f" A dry run quoted {dollars(quote)}."
     if card.call.estimate is not None:
         line += f" The estimate is {dollars(card.call.estimate)}."
+    if bill is not None:
+        line += f" The last such call was billed {dollars(bill)}."
     return Prompt(
         wiring,
         f"Lower the cap of {call.label}",
         [line],
         "put on the card",
         submit,
-        value=_offered_cap(call.cap, quote),
+        value=_offered_cap(call.cap, quote or bill),
     )
 
 
-def _offered_cap(cap: int | None, quote: int | None) -> str:
-    known = [amount for amount in (cap, quote) if amount]
+def _offered_cap(cap: int | None, likely: int | None) -> str:
+    known = [amount for amount in (cap, likely) if amount]
     if not known:
         return ""
     return typed(min(known))
 
 
-def edit_arguments(wiring: Wiring, card: Card, edit: Callable[[Json], object]) -> Dialog:
+def edit_fields(wiring: Wiring, card: Card, edit: Callable[[Json], object]) -> Dialog:
+    require_changeable(wiring.board.desk.gate, card.call)
+    raw_editor = partial(edit_json, wiring, card.call, edit)
+    return FieldDialog(wiring, f"Edit {card.call.label}", card.arguments, edit, raw_editor)
+
+
+def edit_json(
+    wiring: Wiring, call: Call, edit: Callable[[Json], object], arguments: Json
+) -> Dialog:
     from spendgate.tui.editor import Editor  # its text area would slow the first paint
 
-    require_changeable(wiring.board.desk.gate, card.call)
-    return Editor(wiring, f"Edit {card.call.label}", card.arguments, edit)
+    require_changeable(wiring.board.desk.gate, call)
+    return Editor(wiring, f"Edit {call.label}", arguments, edit)
 
 
-def grant(wiring: Wiring, call: Call, say: Say) -> Dialog:
-    def submit(terms: Terms) -> None:
-        calls, amount, minutes, tool = terms
-        wiring.board.desk.grant(call.session_id, calls, amount, minutes, tool)
-        if call.outcome == Outcome.WAITING:
-            say("Granted. The call on screen still needs its own a.")
-        else:
-            say("Granted.")
-
-    offered_tool = ""
-    if call.doubt is None and call.units:
-        offered_tool = call.label
-    session = describe.session(call.session_id, call.project)
-    return GrantDialog(wiring, session, offered_tool, call.reserved or 0, submit)
+def approve_run(wiring: Wiring, like: Call, changed: Container[str], say: Say) -> Dialog:
+    """A call that the operator has changed stays out, since it would be sent as it was asked."""
+    board = wiring.board
+    if not runs.can_be_granted(board.desk.gate, board.policy, like):
+        raise GateError("No grant can cover a call like this. Decide each one.")
+    unchanged = [call for call in board.waiting if call.id not in changed]
+    run = runs.run_of(board.desk.gate, board.policy, like, unchanged)
+    return RunDialog(wiring, like, run, say)
 
 
 class _Standing(NamedTuple):
     """A grant, or a session's raised limits."""
 
-    session_id: str
+    whose: str
     text: str
     end: Action
 
@@ -138,20 +147,23 @@ def revoke(wiring: Wiring, say: Say) -> Dialog:
         text = f"Revoked {' and '.join(ended)}."
         if any(grant.loop for grant in grants):
             text += " The loop's next request will wait."
-        say(text)
+        say(text, "good")
 
     standing = []
     for grant in board.grants:
         text = describe.grant_left(grant, now_ms())
-        standing.append(_Standing(grant.session_id, text, partial(end, [grant], [])))
+        whose = short(grant.session_id)
+        if grant.project:
+            whose = Project(key=grant.project).name
+        standing.append(_Standing(whose, text, partial(end, [grant], [])))
     for session_id, raised in board.raises.items():
         text = f"raised to {describe.raised_limits(raised)}"
-        standing.append(_Standing(session_id, text, partial(end, [], [session_id])))
+        standing.append(_Standing(short(session_id), text, partial(end, [], [session_id])))
     if not standing:
         raise GateError("There is no grant or raised limit to revoke.")
 
     numbered = dict(enumerate(standing[:_NUMBERED_ANSWERS], start=1))
-    lines = [f"{number}  {short(one.session_id)}: {one.text}" for number, one in numbered.items()]
+    lines = [f"{number}  {one.whose}: {one.text}" for number, one in numbered.items()]
     end_all = partial(end, board.grants, list(board.raises))
     if len(standing) == 1:
         answers = {"y": Answer("revoke", end_all)}
@@ -161,57 +173,60 @@ def revoke(wiring: Wiring, say: Say) -> Dialog:
     return Choice(wiring, "Revoke", lines, answers)
 
 
+def over_a_limit(board: Board, call: Call) -> str | None:
+    """Say why a call cannot be approved yet, briefly enough for a narrow status line."""
+    need = needed(board.desk.gate, call)
+    if need is None:
+        return None
+    called = limit_name(need.limit, Projects(board.policy).of(call.project, call.root))
+    return f"Not approved: L raises {called}, now {limit_value(need.limit, need.in_force)}."
+
+
 def raise_limit(wiring: Wiring, say: Say, selected: Call | None) -> Dialog:
     board = wiring.board
-    call = _call_at_a_limit(board, selected)
-    name = call.limit_hit or "session_calls"
-    usage = board.desk.gate.usage(call.session_id)
-    limit = limits(board.policy, usage).get(name, 0)
+    call, need = _call_at_a_limit(board, selected)
+    project = Projects(board.policy).of(call.project, call.root)
+    called = limit_name(need.limit, project)
+    figure = partial(limit_value, need.limit)
 
-    read: Callable[[str], int]
-    write: Callable[[int], str]
-    if name == "session_calls":
+    read: Callable[[str], int] = usd
+    offered = typed(need.to)
+    if need.limit == "session_calls":
         read = _whole_calls
-        write = str
-        share = call.units
-    else:
-        read = usd
-        write = typed
-        share = call.reserved or 0
-
-    needed = usage.used(name)
-    if not call.counts or name == "call_usd":  # a waiting call is in the totals already
-        needed += share
+        offered = str(need.to)
 
     def submit(text: str) -> None:
         raised = read(text)
-        board.desk.raise_limits(call.session_id, {name: raised})
-        say(f"{name} is now {text} for this session. Tell the agent to go on.")
+        raise_for(board.desk, call, need.limit, raised)
+        next_step = "Tell the agent to go on."
+        if call.is_waiting:
+            next_step = "The call still needs its a."
+        say(f"{called} is now {figure(raised)}. {next_step}", "good")
 
-    extent = "for this session only"
-    if name in RAISED_FOR:
-        extent += f", until the {RAISED_FOR[name]} ends"
-    return Prompt(
-        wiring,
-        f"Raise a limit for {describe.session(call.session_id, call.project)}",
-        [f"{name} is {limit_value(name, limit)}. The new limit, {extent}:"],
-        "raise",
-        submit,
-        value=write(max(_RAISE_FACTOR * limit, needed)),
-    )
+    standing = f"{called} is {figure(need.in_force)}"
+    if need.used:
+        standing += f", and {figure(need.used)} is used"
+    lines = [
+        f"{standing}. To go on, the session needs {figure(need.to)}.",
+        f"The new limit, {_extent_of_raise(need.limit)}:",
+    ]
+    title = f"Raise a limit for {project.name} {short(call.session_id)}"
+    return Prompt(wiring, title, lines, "raise", submit, value=offered)
 
 
-def _call_at_a_limit(board: Board, selected: Call | None) -> Call:
-    """Prefer a limit that stops the call on screen to one that another session hit."""
-    if selected:
-        in_the_way = late_refusal(board.desk.gate, selected)
-        if in_the_way and in_the_way.limit_hit:
-            return selected.but(limit_hit=in_the_way.limit_hit)
-    if board.blocked:
-        return board.blocked[0]
-    if selected:
-        return selected
-    raise GateError("No session has hit a limit.")
+def _extent_of_raise(limit: str) -> str:
+    if limit not in RAISED_FOR:
+        return "written to the policy"
+    return f"for this session, until the {RAISED_FOR[limit]} ends"
+
+
+def _call_at_a_limit(board: Board, selected: Call | None) -> tuple[Call, Need]:
+    """Prefer a limit that stops the call on screen to one that another call hit."""
+    marked_over = [call for call in board.waiting if call.limit_hit]
+    for call in filter(None, (selected, *marked_over, *board.blocked)):
+        if need := needed(board.desk.gate, call):
+            return call, need
+    raise GateError("No limit is in any call's way.")
 
 
 def _whole_calls(text: str) -> int:
@@ -224,7 +239,7 @@ def class_tool(wiring: Wiring, call: Call, say: Say) -> Dialog:
     def choose(kind: str) -> None:
         tool = ToolRef(profile=call.profile, name=call.label)
         wiring.board.desk.class_tool(tool, kind, wiring.rewire)
-        say(f"Listed as {kind} in the policy. This call still needs a verdict.")
+        say(f"Listed as {kind} in the policy. This call still needs a verdict.", "good")
 
     if call.doubt != Doubt.TOOL:
         raise GateError(f"{call.label} is already known to be paid.")
@@ -242,7 +257,7 @@ def class_tool(wiring: Wiring, call: Call, say: Say) -> Dialog:
 def resume(wiring: Wiring, say: Say) -> Dialog:
     def end_pause() -> None:
         wiring.board.desk.resume()
-        say("Resumed.")
+        say("Resumed.", "good")
 
     return Choice(
         wiring,
@@ -250,3 +265,11 @@ def resume(wiring: Wiring, say: Say) -> Dialog:
         ["Paid calls will wait for a verdict again."],
         {"y": Answer("resume", end_pause)},
     )
+
+
+def go_away(wiring: Wiring, leave: Action) -> Dialog:
+    lines = [
+        f"Calls will wait up to {MAX_WAIT_S // 3600} hours for you, even with the console closed.",
+        "Nothing is approved by that: u grants a project dollars.",
+    ]
+    return Choice(wiring, "Go away?", lines, {"y": Answer("go away", leave)})

@@ -4,25 +4,36 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
 from functools import partial
+from time import monotonic
 
 from textual.binding import Binding
 
 from spendgate.desk.loop_plan import requests_of
+from spendgate.desk.runs import require_waiting
 from spendgate.tui import loop_questions, questions, queue_rows
 from spendgate.tui.arming import VerdictKey
+from spendgate.tui.budget_dialog import BudgetDialog
+from spendgate.tui.chrome import key_pair
+from spendgate.tui.grant_dialog import GrantDialog
 from spendgate.tui.history_screen import History
-from spendgate.tui.key_in_hand import KeyInHand
-from spendgate.tui.keys import HELP_NOTE, KEYS
+from spendgate.tui.keys import HELP_NOTE, KEYS, RAISE_LIMIT
+from spendgate.tui.lookout import Lookout, News
+from spendgate.tui.meanwhile_screen import Meanwhile
 from spendgate.tui.queue_view import QueueView
 from spendgate.tui.reader_screen import Reader
 from spendgate.tui.wiring import Wiring
-from spendgate.view import card_rows, costs, describe
+from spendgate.view import card_rows, costs, describe, meanwhile
 from spendgate.view.card import Card
-from spendgate.view.text import Row, paragraph, plural, span_of_time
+from spendgate.view.text import Row, Span, paragraph, plural, span_of_time
 from spendgate_hook.core.call import Call
+from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.errors import FAULTS, GateError, error_message
+from spendgate_hook.core.record import Json
+from spendgate_hook.gate.standing import is_away
 
 _TOO_SOON = "Too soon to be meant for this call. Look, then press again."
+_CHANGED = "You changed this request. First approve it with a, or press Esc."
+_AWAY = "Away: calls wait up to a day. z says that you are back."
 _LEAST_EXTENSION_S = 60  # a short timeout_s would add too little to be worth a key
 _AROUND_MARKED_LINES = 8  # what the dialog needs besides its list of calls
 _LEAST_MARKED_LINES = 2
@@ -47,11 +58,12 @@ class QueueScreen(QueueView):
         self,
         wiring: Wiring,
         installed_in: Callable[[], list[str]],
-        key: KeyInHand,
         after_action: Callable[[], None],
     ) -> None:
         super().__init__(wiring, installed_in)
-        self._key = key
+        self._key = wiring.key
+        self._lookout = Lookout(wiring.board)
+        self._unseen = ""  # news that made way for a waiting call
         self._after_action = after_action
 
     def key_groups(self) -> dict[str, list[Binding]]:
@@ -63,6 +75,26 @@ class QueueScreen(QueueView):
         yield []
         yield from paragraph(HELP_NOTE, "dim", width)
 
+    def key_pairs(self) -> list[tuple[str, str]]:
+        pairs = super().key_pairs()
+        call = self.selection.call
+        if call and call.limit_hit and not self.selection.loop:  # for a loop, m raises it
+            pairs.insert(0, key_pair(RAISE_LIMIT))
+        return pairs
+
+    def _resting_status(self) -> Span:
+        if self._unseen:
+            return self._unseen, "warn"
+        if self._is_away():
+            return _AWAY, "warn"
+        return super()._resting_status()
+
+    def _is_away(self) -> bool:
+        try:
+            return is_away(self.board.desk.ledger)
+        except FAULTS:  # the notices name the fault
+            return False
+
     @contextmanager
     def _acting(self) -> Iterator[None]:
         """Show a failure in the status line, and afterwards what has changed."""
@@ -73,6 +105,8 @@ class QueueScreen(QueueView):
             # What was meant for a dialog that did not open must not decide a call.
             self.selection.arming.disarm_all(self._key.arrived_at)
         self._after_action()
+        if not self._unseen and not self._is_away():
+            self._lookout.acted()
 
     def _shown(self) -> tuple[Call, Card]:
         """Return the call on screen."""
@@ -123,6 +157,8 @@ class QueueScreen(QueueView):
                 self.navigator.open(
                     questions.approve_marked(self.wiring, marked, room, approve_all)
                 )
+            elif why_not := questions.over_a_limit(self.board, self.selection.revised(call)):
+                raise GateError(why_not)
             else:
                 approve([call])
 
@@ -147,12 +183,24 @@ class QueueScreen(QueueView):
     def action_allow_more(self) -> None:
         with self._acting():
             if self.selection.loop is None:
-                raise GateError("No script's request is on screen. A grants a session more.")
-            call = self._meant_by(VerdictKey.APPROVE)
-            if call.id in self.selection.edits:  # the grant would send it as it was asked
-                raise GateError("You changed this request. First approve it with a, or press Esc.")
-            _, card = self._shown()
-            self.navigator.open(loop_questions.allow_more(self.wiring, card, self._key, self.say))
+                raise GateError("No script's request is on screen. A approves the next N calls.")
+            self._allow_more_like(self._meant_by(VerdictKey.APPROVE))
+
+    def action_approve_run(self) -> None:
+        with self._acting():
+            if self.selection.call:
+                self._allow_more_like(self._meant_by(VerdictKey.APPROVE))
+            else:
+                self._allow_more_like(self._selected_or_last())
+
+    def _allow_more_like(self, call: Call) -> None:
+        if call.id in self.selection.edits:  # it would be sent as it was asked
+            raise GateError(_CHANGED)
+        if self.selection.loop:
+            self.navigator.open(loop_questions.allow_more(self.wiring, call, self.say))
+        else:
+            changed = self.selection.edits
+            self.navigator.open(questions.approve_run(self.wiring, call, changed, self.say))
 
     def action_refuse_rest(self) -> None:
         with self._acting():
@@ -193,17 +241,34 @@ class QueueScreen(QueueView):
         waiting = requests_of(self.selection.loop, self.board.waiting)
         return [other for other in waiting if other.id != call.id]
 
+    def _seen(self) -> tuple[Call, Card]:
+        """Return the call on screen, unless it has only just taken another's place."""
+        shown = self._shown()
+        if not self.selection.arming.would_count(VerdictKey.DENY, self._key.arrived_at):
+            raise GateError(_TOO_SOON)
+        return shown
+
+    def _change(self, call: Call, arguments: Json) -> None:
+        require_waiting(self.board.desk, call)
+        self.selection.edit(call, arguments)
+
     def action_lower_cap(self) -> None:
         with self._acting():
-            call, card = self._shown()
-            edit = partial(self.selection.edit, call)
+            call, card = self._seen()
+            edit = partial(self._change, call)
             self.navigator.open(questions.lower_cap(self.wiring, call, card, edit))
 
     def action_edit(self) -> None:
         with self._acting():
-            call, card = self._shown()
-            edit = partial(self.selection.edit, call)
-            self.navigator.open(questions.edit_arguments(self.wiring, card, edit))
+            call, card = self._seen()
+            edit = partial(self._change, call)
+            self.navigator.open(questions.edit_fields(self.wiring, card, edit))
+
+    def action_edit_json(self) -> None:
+        with self._acting():
+            call, card = self._seen()
+            edit = partial(self._change, call)
+            self.navigator.open(questions.edit_json(self.wiring, call, edit, card.arguments))
 
     def action_undo(self) -> None:
         with self._acting():
@@ -215,9 +280,7 @@ class QueueScreen(QueueView):
 
     def action_mark(self) -> None:
         with self._acting():
-            call, card = self._shown()
-            if not self.selection.arming.would_count(VerdictKey.DENY, self._key.arrived_at):
-                raise GateError(_TOO_SOON)
+            call, card = self._seen()
             if self.selection.loop:
                 raise GateError("A loop's requests are decided together with m or R.")
             if not card.is_plain:
@@ -225,15 +288,20 @@ class QueueScreen(QueueView):
             self.selection.marks ^= {call.id}
             self.selection.move(self.selection.index + 1)
 
-    def action_grant(self) -> None:
+    def action_grant_project(self) -> None:
         with self._acting():
-            call = self.selection.call or self._last_paid_call()
-            if call is None:
-                raise GateError("A grant is for a session, and none has made a call yet.")
-            self.navigator.open(questions.grant(self.wiring, call, self.say))
+            self.navigator.open(GrantDialog(self.wiring, self._selected_or_last(), self.say))
 
-    def _last_paid_call(self) -> Call | None:
-        return next((call for call in self.board.recent if call.units), None)
+    def action_budget(self) -> None:
+        with self._acting():
+            self.navigator.open(BudgetDialog(self.wiring, self._selected_or_last(), self.say))
+
+    def _selected_or_last(self) -> Call:
+        last_paid = next((call for call in self.board.recent if call.units), None)
+        call = self.selection.call or last_paid
+        if call is None:
+            raise GateError("That starts from a paid call, and none has been made yet.")
+        return call
 
     def action_revoke(self) -> None:
         with self._acting():
@@ -241,7 +309,8 @@ class QueueScreen(QueueView):
 
     def action_raise_limit(self) -> None:
         with self._acting():
-            self.navigator.open(questions.raise_limit(self.wiring, self.say, self.selection.call))
+            selected = self.selection.call and self.selection.revised(self.selection.call)
+            self.navigator.open(questions.raise_limit(self.wiring, self.say, selected))
 
     def action_class_tool(self) -> None:
         with self._acting():
@@ -255,6 +324,52 @@ class QueueScreen(QueueView):
             else:
                 denied = self.board.desk.pause()
                 self.say(f"Paused, and denied {plural(len(denied), 'waiting call')}.", "bad")
+
+    def action_away(self) -> None:
+        with self._acting():
+            if not self._is_away():
+                self.navigator.open(questions.go_away(self.wiring, self._go_away))
+                return
+            self.board.desk.set_away(False)
+            self.say("Back. New calls wait as long as the policy says.")
+            self._show_news(self._lookout.news())
+
+    def _go_away(self) -> None:
+        self.board.desk.set_away(True)
+        if not self._unseen:
+            self._lookout.looked(now_ms())
+        self.say(_AWAY, "warn")
+
+    def welcome_back(self) -> None:
+        """Open on what happened meanwhile, unless that would hide a call that waits."""
+        if self.wiring.is_demo or self.board.fault:
+            return
+        with suppress(*FAULTS):  # the queue matters more
+            news = self._lookout.news()
+            if not self.board.waiting:
+                self._show_news(news)
+            elif news.calls:
+                self._unseen = f"Meanwhile (w): {meanwhile.summary(news.calls)}."
+                self.sync()
+
+    def action_meanwhile(self) -> None:
+        with self._acting():
+            news = self._lookout.news()
+            if not news.calls:
+                news = self._lookout.last_day()
+            if not news.calls:
+                raise GateError("In the last day nothing was missed, refused or granted.")
+            self._show_news(news)
+
+    def _show_news(self, news: News) -> None:
+        if not news.calls:
+            return
+        self._unseen = ""
+        self._lookout.looked(news.until_ms)
+        self.navigator.open(Meanwhile(self.wiring, news, self._disarm))
+
+    def _disarm(self) -> None:
+        self.selection.arming.disarm_all(monotonic())
 
     def action_move(self, step: int) -> None:
         self.selection.move(self.selection.index + step)

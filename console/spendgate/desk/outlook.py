@@ -1,0 +1,96 @@
+"""What approving several calls and granting more would come to, under the limits as they stand."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from spendgate.desk.changes import charge_of, shifted, usage_without_waiting
+from spendgate.desk.loop_plan import calls_needed, covered, has_more
+from spendgate_hook.core.call import Call
+from spendgate_hook.core.money import PER_USD
+from spendgate_hook.core.rules import limit_name, limits, refusal
+from spendgate_hook.core.usage import RAISED_FOR, Grant, Usage
+from spendgate_hook.gate.gate import Gate
+
+if TYPE_CHECKING:
+    from spendgate_hook.policy.schema import Policy
+
+
+class Shortfall(NamedTuple):
+    """A limit in dollars that would be met before the calls are through."""
+
+    limit: str
+    called: str  # by the policy
+    in_force: int
+    room: int
+    to: int  # what it would have to be
+
+
+class Plan(NamedTuple):
+    now: list[Call]  # the waiting calls that it approves
+    left: Grant  # for calls still to come
+    calls_to: int | None  # what session_calls is raised to
+    shortfalls: list[Shortfall]  # the first to be met comes first
+
+
+class Outlook:
+    """A session's standing at one moment, so that a plan changes only when its terms do."""
+
+    def __init__(self, gate: Gate, policy: Policy, like: Call) -> None:
+        self._policy = policy
+        with gate.ledger.snapshot():
+            self._usage = gate.usage_for(like, policy)
+            self._decided = usage_without_waiting(gate, like, policy)
+            self._as_recorded = {call.id: call for call in gate.ledger.waiting()}
+        self.limits = limits(policy, self._usage)
+
+    def plan(self, draft: Grant, waiting: list[Call], raises_dollars: bool) -> Plan:
+        wanted, left = covered(draft, waiting)
+        calls_to = calls_needed(wanted, left, self._policy, self._usage)
+        shortfalls = self._shortfalls(wanted, left)
+        raised = {"session_calls": calls_to or self.limits["session_calls"]}
+        if raises_dollars:
+            raised |= {short.limit: short.to for short in shortfalls}
+        return Plan(self._within_limits(wanted, raised), left, calls_to, shortfalls)
+
+    def _shortfalls(self, wanted: list[Call], left: Grant) -> list[Shortfall]:
+        usage = self._usage
+        for call in wanted:
+            if recorded := self._as_recorded.get(call.id):
+                usage = shifted(usage, call.session_id, recorded, -1)
+        amounts = [call.reserved or 0 for call in wanted]
+        to_come = 0
+        if has_more(left):
+            to_come = left.amount_left_micros
+
+        found = []
+        for name, in_force in self.limits.items():
+            if name == "session_calls":
+                continue
+            more = sum(amounts) + to_come
+            if name == "call_usd":
+                more = max(amounts, default=0)
+            used = usage.used(name)
+            room = max(0, in_force - used)
+            if room < more or room == 0:
+                called = limit_name(name, usage.project.project)
+                to = used + (more or PER_USD)  # calls of unknown price need something left
+                found.append(Shortfall(name, called, in_force, room, to))
+        return sorted(found, key=lambda short: short.room)
+
+    def _within_limits(self, calls: list[Call], raised: dict[str, int]) -> list[Call]:
+        usage = _with_limits(self._decided, raised)
+        passing = []
+        for call in calls:
+            if refusal(charge_of(call), self._policy, usage) is None:
+                passing.append(call)
+                usage = shifted(usage, call.session_id, call.but(limit_hit=None), +1)
+        return passing
+
+
+def _with_limits(usage: Usage, raised: dict[str, int]) -> Usage:
+    of_session = {name: value for name, value in raised.items() if name in RAISED_FOR}
+    of_project = {name: value for name, value in raised.items() if name not in RAISED_FOR}
+    project = usage.project.project
+    project = project.but(limits=project.limits | of_project)
+    return usage.but(raised=usage.raised | of_session, project=usage.project.but(project=project))

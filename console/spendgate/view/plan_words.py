@@ -1,0 +1,76 @@
+"""A plan to approve several calls, in words."""
+
+from spendgate.desk.loop_plan import has_more
+from spendgate.desk.outlook import Plan, Shortfall
+from spendgate.desk.runs import Approved
+from spendgate.view import costs, describe
+from spendgate.view.contrast import telling_words
+from spendgate.view.text import Row, plural
+from spendgate_hook.core.call import Call
+from spendgate_hook.core.money import dollars
+
+
+def limits(plan: Plan, calls_limit: int, raises_dollars: bool, raise_key: str) -> list[str]:
+    lines: list[str] = []
+    if plan.shortfalls and raises_dollars:
+        lines += map(_raise, plan.shortfalls)
+    elif plan.shortfalls:
+        first = plan.shortfalls[0]
+        lines.append(
+            f"{first.called} ({dollars(first.in_force)}) stops it after {dollars(first.room)}. "
+            f"{raise_key} raises that too."
+        )
+    if plan.calls_to:
+        lines.append(f"Also raises session_calls from {calls_limit:,} to {plan.calls_to:,}.")
+    return lines
+
+
+def _raise(short: Shortfall) -> str:
+    return f"Also raises {short.called} from {dollars(short.in_force)} to {dollars(short.to)}."
+
+
+def afterwards(plan: Plan, waiting: int, noun: str, minutes: int) -> str:
+    text = f"Later {noun}s will wait for you."
+    if has_more(plan.left):
+        to_come = plural(plan.left.calls_left, f"later {noun}")
+        text = f"Up to {to_come} may pass unasked for {minutes} min."
+    if uncovered := waiting - len(plan.now):
+        text += f" It leaves {uncovered:,} waiting."
+    return text
+
+
+def approved_now(calls: list[Call], shown: range) -> list[Row]:
+    if not calls:
+        return [[("Approves none now.", "strong")]]
+    heading: Row = [(f"Approves {len(calls):,} now, ", "strong"), (costs.total(calls), "cap")]
+    if (models := len({call.model for call in calls})) > 1:
+        heading.append((f", {models} models", "warn"))
+    rows = _call_rows(calls)[shown.start : shown.stop]
+    if len(rows) < len(calls):
+        heading.append((f"  {shown.start + 1}-{shown.start + len(rows)}, PgDn", "dim"))
+    return [heading, *rows]
+
+
+def _call_rows(calls: list[Call]) -> list[Row]:
+    figures = [costs.in_column(costs.cost(call)) for call in calls]
+    columns = max(map(len, figures))
+    is_mixed = len({describe.name(call) for call in calls}) > 1
+    told = telling_words([describe.about(call) for call in calls])
+    rows = []
+    for call, figure, words in zip(calls, figures, told, strict=True):
+        row: Row = [(f"{figure:>{columns}}  ", "money")]
+        if is_mixed:
+            row.append((f"{describe.name(call)}  ", ""))
+        rows.append([*row, (words, "")])
+    return rows
+
+
+def approved(result: Approved) -> str:
+    parts = []
+    if result.held_back:
+        parts.append(f"A limit holds back {len(result.held_back):,}; L raises it.")
+    if result.calls:
+        parts.append(f"Approved {plural(len(result.calls), 'call')}, {costs.total(result.calls)}.")
+    if grant := result.grant:
+        parts.append(f"Granted {grant.calls_left:,} more, {dollars(grant.amount_left_micros)}.")
+    return " ".join(parts)
