@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 
 ELLIPSIS = "…"
 _UNSPACED = "\u3040-\u9fff"  # Japanese and Chinese, where each character stands for a word
@@ -11,7 +10,9 @@ _WORD = re.compile(rf"[{_UNSPACED}]\s*|[^\s{_UNSPACED}]+\s*|\s+")
 _LONG_OPENING = 20  # characters: about all that a narrow row shows
 _SHORT_OPENING = 8  # "Shot " says more than an ellipsis would, in little more room
 _LEAST_SHARED = 12  # characters, so that "fox 1" and "fox 2" stay whole
+_BARE = 6  # characters; "…3…" says nothing without the word before it
 _LEAD_WORDS = 2  # kept of an opening that only some of a family share
+_LOOK_BACK = 4  # runs; "A lighthouse" sorts between "A cup on oak" and "A mug on oak"
 _DEEPEST = 3  # families within families; a row has no room for more ellipses
 
 Words = tuple[str, ...]
@@ -64,10 +65,12 @@ def _families(texts: set[Words]) -> Iterator[list[Words]]:
 
 
 def _runs(ordered: list[Words]) -> list[list[Words]]:
-    runs = [ordered[:1]]
-    for before, words in pairwise(ordered):
-        if _are_alike(before, words):
-            runs[-1].append(words)
+    runs: list[list[Words]] = []
+    for words in ordered:
+        for run in reversed(runs[-_LOOK_BACK:]):
+            if _are_alike(run[-1], words):
+                run.append(words)
+                break
         else:
             runs.append([words])
     return runs
@@ -81,6 +84,8 @@ def _shared_by_all(family: list[Words]) -> int:
 def _told_apart(family: list[Words], depth: int) -> dict[Words, str]:
     opening = _shared_by_all(family)
     ending = _shared_by_all([words[opening:][::-1] for words in family])
+    if opening and all(_length(words[opening : len(words) - ending]) <= _BARE for words in family):
+        opening -= 1
     before = "".join(family[0][:opening])
     if len(before) > _SHORT_OPENING:
         before = ELLIPSIS
@@ -92,7 +97,10 @@ def _told_apart(family: list[Words], depth: int) -> dict[Words, str]:
     told = {}
     for words, middle in middles.items():
         text = shortened.get(middle) or "".join(middle)
-        told[words] = before + text.rstrip().removesuffix(after) + after
+        text = text.rstrip()
+        if after:
+            text = text.removesuffix(after).removesuffix(",")
+        told[words] = before + text + after
     return told
 
 
