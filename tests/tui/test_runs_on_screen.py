@@ -1,10 +1,13 @@
 """Approving a call and the next N, editing a field, limits and budgets, in the console."""
 
+import time
+
 import pytest
 
-from spendgate.tui.arming import QUIET_S
+from spendgate.tui.arming import QUIET_S, VerdictKey
 from spendgate.tui.run_dialog import RunDialog
-from support.world import after, bash, event, paid
+from spendgate_hook.core.states import Step
+from support.world import bash, event, paid
 from tui.test_console import console, outcomes
 
 pytestmark = pytest.mark.anyio
@@ -19,6 +22,11 @@ def shop(world, total_usd):
     world.policy(f'[projects.acme]\npaths = ["/srv/shop"]\ntotal_usd = {total_usd}')
 
 
+async def until_armed(op):
+    arming = op.app.screen.selection.arming
+    await op.until(lambda: arming.would_count(VerdictKey.APPROVE, time.monotonic()))
+
+
 async def test_three_keys_approve_this_the_listed_and_no_more_than_n(world):
     world.hold(shot("at dawn"))
     world.hold(shot("at noon", session="other"))
@@ -27,7 +35,7 @@ async def test_three_keys_approve_this_the_listed_and_no_more_than_n(world):
     async with console(world, (60, 15)) as op:
         await op.ready("A next N")
         await op.press("A", "2")
-        await op.sees("Approves 2 now", "…dawn", "…dusk", "1.50", "Enter approve 2, grant 1")
+        await op.sees("Approves 2 now", "…at dawn", "…at dusk", "1.50", "Enter approve 2, grant 1")
         await op.confirm()
         await op.sees("Approved 2 calls")
     assert outcomes(world) == ["approved", "waiting", "waiting", "approved"]
@@ -100,7 +108,8 @@ async def test_enter_raises_session_calls_as_shown_and_dollars_only_when_asked(w
         await op.sees("from 1 to 4", "session_usd ($1.00) stops it", "Approves 2 now")
         await op.confirm()
         assert op.app.board.desk.gate.raises() == {"session-1": {"session_calls": 4}}
-        await op.ready("three")
+        await op.sees("three", " L raise limit ")
+        await until_armed(op)
         await op.press("A", "ctrl+l")
         await op.sees("raises session_usd from $1.00 to $2.00", "Approves 2 now")
         await op.confirm()
@@ -170,14 +179,13 @@ async def test_no_dialog_opens_on_a_call_that_has_just_taken_anothers_place(worl
 
 
 async def test_the_cap_dialog_offers_the_last_bill(world):
-    call = event(arguments=paid(2))
-    world.approved(call)
-    world.send(after(call, {"job_id": "j", "status": "completed", "usage": {"usd": 0.4}}))
-    desk_call = world.json("log")[0]
-    assert desk_call["billed_usd"] == 0.4
+    world.approved(event(arguments=paid(2)))
     world.hold(event(arguments=paid(2, prompt="a dog")))
     async with console(world) as op:
         await op.ready()
+        ledger = op.app.board.desk.ledger
+        with ledger.transaction():
+            ledger.change(op.app.board.recent[0], Step.BILLED, billed=400_000)
         await op.press("c")
         await op.sees("billed $0.40")
         await op.press("enter")
@@ -189,7 +197,8 @@ async def test_over_a_projects_budget_a_points_to_l_which_offers_what_is_needed(
     async with console(world, (60, 15)) as op:
         await op.sees("Nothing waits")
         hook, _ = world.hold(shot("dear", 2.5))
-        await op.ready("L raise limit")
+        await op.sees("L raise limit", "Over acme")
+        await until_armed(op)
         await op.press("a")
         await op.sees("Not approved: L raises acme's total_usd")
         await op.press("L", "enter")

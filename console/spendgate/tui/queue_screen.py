@@ -13,10 +13,9 @@ from spendgate.desk.runs import require_waiting
 from spendgate.tui import loop_questions, questions, queue_rows
 from spendgate.tui.arming import VerdictKey
 from spendgate.tui.budget_dialog import BudgetDialog
-from spendgate.tui.chrome import key_pair
 from spendgate.tui.grant_dialog import GrantDialog
 from spendgate.tui.history_screen import History
-from spendgate.tui.keys import HELP_NOTE, KEYS, RAISE_LIMIT
+from spendgate.tui.keys import HELP_NOTE, KEYS
 from spendgate.tui.lookout import Lookout, News
 from spendgate.tui.meanwhile_screen import Meanwhile
 from spendgate.tui.queue_view import QueueView
@@ -74,13 +73,6 @@ class QueueScreen(QueueView):
         yield from super().help_rows(width)
         yield []
         yield from paragraph(HELP_NOTE, "dim", width)
-
-    def key_pairs(self) -> list[tuple[str, str]]:
-        pairs = super().key_pairs()
-        call = self.selection.call
-        if call and call.limit_hit and not self.selection.loop:  # for a loop, m raises it
-            pairs.insert(0, key_pair(RAISE_LIMIT))
-        return pairs
 
     def _resting_status(self) -> Span:
         if self._unseen:
