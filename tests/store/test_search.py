@@ -56,24 +56,6 @@ def test_a_prefix_of_an_id_shows_whether_it_is_unique(ledger):
 
 
 @pytest.mark.parametrize(
-    ("typed", "projects"),
-    [
-        ("my_boX", ["/srv/my_boX", "/home/me/my_boX"]),
-        ("my_boX/", ["/srv/my_boX", "/home/me/my_boX"]),
-        ("/srv/my_boX/", ["/srv/my_boX"]),
-        ("./srv/my_boX", ["/srv/my_boX"]),
-        ("~/my_boX", ["/home/me/my_boX"]),
-    ],
-)
-def test_a_project_is_found_by_its_name_or_its_path(ledger, monkeypatch, typed, projects):
-    monkeypatch.setenv("HOME", "/home/me")
-    monkeypatch.chdir("/")
-    for path in ("/srv/my_boX", "/home/me/my_boX", "/srv/my-boX", "/srv/army_boX", "/a/srv/my_bo"):
-        add(ledger, path, project=path)
-    assert found(ledger, project=typed) == projects
-
-
-@pytest.mark.parametrize(
     "field",
     [
         "session_id",

@@ -2,13 +2,16 @@
 
 import pytest
 
+from spendgate_hook.store.places import Places
 from spendgate_hook.store.search import Filter
 from spendgate_hook.store.sums import Sums
 from support.calls import add, ids
 from support.office import usd
 
 
-@pytest.fixture(params=[Filter(since=1000), Filter(project="shop"), Filter(session="s")], ids=str)
+@pytest.fixture(
+    params=[Filter(since=1000), Filter(places=Places(("/srv/shop",))), Filter(session="s")], ids=str
+)
 def sums(ledger, request):
     """Each filter reads another index, and must leave out the calls that are added here."""
     outside = {"asked_at_ms": 1, "project": "/srv/blog", "session_id": "t"}

@@ -7,6 +7,7 @@ import pytest
 from textual import events
 from textual.widgets import Button
 
+from spendgate.audit.directory import Directory
 from spendgate.audit.report import build_report
 from spendgate.desk.lookup import open_read_only
 from spendgate.tui.arming import QUIET_S, VerdictKey
@@ -14,6 +15,7 @@ from spendgate.tui.dialogs import Dialog
 from spendgate.tui.watcher import ask_doctor
 from spendgate.view import report_rows
 from spendgate_hook.home import Home
+from spendgate_hook.hosts.claude.calls import load_policy
 from spendgate_hook.store.search import Filter
 from support.world import event, paid
 from tui.test_console import console, outcomes
@@ -205,7 +207,8 @@ async def test_a_screen_opens_at_any_size_and_survives_every_other(busy, name):
 
 def test_the_report_can_be_drawn_at_every_width(world):
     world.approved()
-    report = build_report(open_read_only(Home(str(world.home))).ledger, Filter())
+    gate = open_read_only(Home(str(world.home)))
+    report = build_report(gate.ledger, Filter(), Directory(load_policy(gate.home), gate.ledger))
     for width in range(1, 40):
         assert any(("│", "faint") in row for row in report_rows.rows(report, width))
 

@@ -18,12 +18,18 @@ def follow(
     wanted: Filter,
     last: int | None,
     on_idle: Callable[[], object],
+    look_up: Callable[[Ledger, Filter], Filter] | None = None,
 ) -> Iterator[Call]:
-    """Yield the calls so far, then each again whenever it changes."""
+    """Yield the calls so far, then each again whenever it changes.
+
+    `look_up` finds the project's folders anew, since a session may start in one that is new.
+    """
     seen = None
     while True:
         with closing(open_ledger()) as ledger:  # anew each time, since a repair replaces the file
             newest = search.last_record(ledger)
+            if look_up and newest != seen:
+                wanted = look_up(ledger, wanted)
             yield from search.one_round(ledger, wanted, last, seen, until=newest)
         seen = newest
         on_idle()

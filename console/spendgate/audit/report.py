@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from heapq import nlargest
 
+from spendgate.audit.directory import Directory
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.counting import has_spent, total_of
 from spendgate_hook.core.rules import Rule
@@ -47,6 +48,7 @@ def _sums() -> defaultdict[str, Sum]:
 @dataclass
 class Report:
     wanted: Filter
+    directory: Directory
     approved: Sum = field(default_factory=Sum)  # with the calls that were handed over
     denied: Sum = field(default_factory=Sum)
     attempts: int = 0
@@ -55,12 +57,12 @@ class Report:
     handed_over: int = 0
     replays: int = 0  # calls that got an earlier call's job back, and are in none of the dollars
     days: defaultdict[str, Sum] = field(default_factory=_sums)
-    projects: defaultdict[str, Sum] = field(default_factory=_sums)
+    projects: defaultdict[str, Sum] = field(default_factory=_sums)  # by key
     sessions: defaultdict[str, Sum] = field(default_factory=_sums)
     tools: defaultdict[str, Sum] = field(default_factory=_sums)
     approvers: defaultdict[str, Sum] = field(default_factory=_sums)
     causes: defaultdict[str, Sum] = field(default_factory=_sums)
-    project_of: dict[str, str] = field(default_factory=dict)  # by session
+    project_of: dict[str, str] = field(default_factory=dict)  # start folders, by session
     waits_ms: dict[str, int] = field(default_factory=dict)
     largest: list[Call] = field(default_factory=list)
     unbounded: list[Call] = field(default_factory=list)  # the newest of unknown cost
@@ -68,7 +70,7 @@ class Report:
 
     def sums_of(self, call: Call) -> list[Sum]:
         """Return the sums that a call which has spent is in."""
-        by_session = [self.sessions[call.session_id], self.projects[call.project]]
+        by_session = [self.sessions[call.session_id], self.projects[self.directory.key_of(call)]]
         approver = _approver(call.cause, call.decided_by, call.flag)
         return [*self.sums_by_day(call.day, call.label, approver), *by_session]
 
@@ -92,16 +94,17 @@ def ranked(sums: dict[str, Sum]) -> list[tuple[str, Sum]]:
     )
 
 
-def build_report(ledger: Ledger, wanted: Filter) -> Report:
-    report = Report(wanted)
+def build_report(ledger: Ledger, wanted: Filter, directory: Directory) -> Report:
+    report = Report(wanted, directory)
     with ledger.snapshot():
         sums = Sums(ledger, wanted)
         for group in sums.by_day():
             _tally(report, group)
         for session_id, project, figures in sums.spent_by_session():
             report.sessions[session_id].add(figures)
-            report.projects[project].add(figures)
             report.project_of[session_id] = project
+        for place, figures in sums.spent_by_place():
+            report.projects[directory.key_at(place)].add(figures)
         _tally_unknown(report, sums.maybe_unbounded())
         _tally_replays(report, sums.replays())
         report.waits_ms = sums.waits_ms(_WAITS)

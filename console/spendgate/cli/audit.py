@@ -1,57 +1,27 @@
 """The audit."""
 
-import csv
-import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import click
 
 from spendgate.audit import history
-from spendgate.audit.query import CAUSES, OUTCOMES, end_of, parse_query, start_of
+from spendgate.audit.directory import Directory
+from spendgate.audit.query import CAUSES, OUTCOMES, narrowed, parse_query
+from spendgate.cli.filters import filter_options, open_directory, unbilled_option
 from spendgate.cli.options import json_option
 from spendgate.cli.output import print_json, print_rows, say, width, with_progress
+from spendgate.cli.spreadsheet import csv_option, export
 from spendgate.desk.lookup import find_call, open_read_only
 from spendgate.view import describe, exports, timeline
-from spendgate.view.table import Table
-from spendgate.view.text import Row, plural, visible
+from spendgate.view.listing import Listing
+from spendgate.view.text import Row, plural
 from spendgate_hook.core.call import Call
-from spendgate_hook.core.record import Json
 from spendgate_hook.home import Home
+from spendgate_hook.store.ledger import Ledger
 from spendgate_hook.store.search import Filter, count, oldest_first
-
-F = TypeVar("F", bound=Callable[..., None])
-_FORMULA_STARTS = (
-    "=",
-    "+",
-    "-",
-    "@",
-    "＝",
-    "＋",
-    "－",
-    "＠",
-)  # a spreadsheet would run such a cell
-
-
-def filter_options(command: F) -> F:
-    options = [
-        click.option(
-            "--since",
-            type=start_of,
-            metavar="WHEN",
-            help="Such as 2h, 7d, yesterday or 2027-01-31.",
-        ),
-        click.option("--until", type=end_of, metavar="WHEN", help="A day named here is included."),
-        click.option("--session", metavar="ID", help="May be shortened."),
-        click.option("--project", metavar="NAME", help="A folder's name or path."),
-        click.option("--tool", metavar="NAME", help="A short or full name."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
 
 
 @click.command()
@@ -59,12 +29,13 @@ def filter_options(command: F) -> F:
 @filter_options
 @click.option("--outcome", type=click.Choice(OUTCOMES))
 @click.option("--cause", type=click.Choice(CAUSES))
+@unbilled_option
 @click.option("--search", metavar="TEXT", help="Search for just this text.")
 @click.option("-n", "--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the last N.")
 @click.option("-f", "--follow", is_flag=True, help="Go on printing calls as they change.")
 @click.option("--events", is_flag=True, help="Grants, pauses and other changes instead of calls.")
 @json_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, safe to open in a spreadsheet.")
+@csv_option
 @click.pass_obj
 def log(
     home: Home,
@@ -90,32 +61,43 @@ def log(
     except ValueError as error:
         raise click.UsageError(str(error)) from None
     filters["text"] = search
-    wanted = wanted._replace(**{name: v for name, v in filters.items() if v is not None})
-    if events and (follow or any((wanted.project, wanted.tool, wanted.outcome, wanted.cause))):
-        raise click.UsageError("--events takes only TEXT, --since, --until, --session and -n.")
+    wanted = narrowed(wanted, filters)
+    of_calls = (wanted.project, wanted.tool, wanted.outcome, wanted.cause, wanted.unbilled)
+    if events and (follow or any(of_calls)):
+        raise click.UsageError("--events takes only TEXT, a period, --session and -n.")
     ledger = open_read_only(home).ledger
     if events:
         entries = history.events(ledger, wanted, describe.event_text)[-(last or 0) :]
         if as_json or as_csv:
-            _export(map(exports.event_json, entries), as_csv, exports.event_fields())
+            export(map(exports.event_json, entries), as_csv, exports.event_fields())
         else:
             print_rows(row for entry in entries for row in describe.event_rows(entry, width()))
         return
+    directory = open_directory(home, ledger)
+    wanted = directory.look_up(wanted)
+
+    def look_up(ledger: Ledger, wanted: Filter) -> Filter:
+        directory.read(ledger)
+        return directory.look_up(wanted)
+
     calls: Iterable[Call]
     if follow:
-        calls = history.follow(lambda: open_read_only(home).ledger, wanted, last, sys.stdout.flush)
+        calls = history.follow(
+            lambda: open_read_only(home).ledger, wanted, last, sys.stdout.flush, look_up
+        )
     else:
         calls = oldest_first(ledger, wanted, last)
         if not sys.stdout.isatty() and not last and wanted == Filter():
             calls = with_progress(calls, lambda: count(ledger), "Exporting")
     if as_json or as_csv:
-        _export(map(exports.call_json, calls), as_csv, exports.call_fields())
+        objects = (exports.audit_json(call, directory) for call in calls)
+        export(objects, as_csv, exports.call_fields(directory))
     else:
-        print_rows(_table(calls), clip=True)
+        print_rows(_table(calls, directory), clip=True)
 
 
-def _table(calls: Iterable[Call]) -> Iterator[Row]:
-    table, is_empty = Table(width(), ids=True), True
+def _table(calls: Iterable[Call], directory: Directory) -> Iterator[Row]:
+    table, is_empty = Listing(width(), directory, ids=True), True
     for call in calls:
         if is_empty:
             yield table.heading()
@@ -123,26 +105,6 @@ def _table(calls: Iterable[Call]) -> Iterator[Row]:
         is_empty = False
     if is_empty:
         click.echo("No calls on record match.", err=True)
-
-
-def _export(objects: Iterable[Json], as_csv: bool, fields: list[str]) -> None:
-    if as_csv:
-        writer = csv.writer(sys.stdout)
-        writer.writerow(fields)
-        writer.writerows(map(_cell, value.values()) for value in objects)
-    else:
-        print_json(objects)
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, dict):
-        value = json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, str):
-        return value
-    text = visible(value)
-    if text.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{text}"
-    return text
 
 
 @click.command()
@@ -153,40 +115,13 @@ def show(home: Home, call_id: str, as_json: bool) -> None:
     """Show one call in full, with its timeline."""
     ledger = open_read_only(home).ledger
     call = find_call(ledger, call_id)
+    directory = open_directory(home, ledger)
     steps = timeline.steps(ledger, call)
     if as_json:
         story = [{"time": exports.rfc3339(time), "text": text} for time, text in steps]
-        print_json([{**exports.call_json(call), "timeline": story}])
+        print_json([{**exports.audit_json(call, directory), "timeline": story}])
     else:
-        print_rows(timeline.rows(call, steps, width()))
-
-
-@click.command()
-@filter_options
-@click.option(
-    "--html",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    help="Write one self-contained page with charts.",
-)
-@json_option
-@click.pass_obj
-def report(home: Home, /, html: Path | None, as_json: bool, **filters: Any) -> None:
-    """Sum up where the money went, and what was refused."""
-    from spendgate.audit.report import build_report
-    from spendgate.view import report_rows
-    from spendgate.view.report_json import report_json
-
-    result = build_report(open_read_only(home).ledger, Filter(**filters))
-    if html:
-        from spendgate.view.report_page import render_page
-
-        with click.open_file(html, "w", encoding="utf-8") as page:
-            page.write(render_page(result))
-        click.echo(f"Wrote {html}", err=True)
-    if as_json:
-        print_json([report_json(result)])
-    elif not html:
-        print_rows(report_rows.rows(result, min(width(), 110)), clip=True)
+        print_rows(timeline.rows(call, steps, directory.name_of(call), width()))
 
 
 @click.command()

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from spendgate.cli.demo_history import FOLDERS, fill_history
 from spendgate.cli.demo_script import HOST, Service
 from spendgate.gateway.instance import stop_all
 from spendgate.setup.rewire import rewire
@@ -27,6 +28,14 @@ timeout_s = 90
 session_calls = 25
 session_usd = 12
 day_usd = 40
+
+[projects.acme]
+paths = ["/demo/acme"]
+total_usd = 120
+
+[projects.birchwood]
+paths = ["/demo/birchwood"]
+total_usd = 60
 
 [auto_approve]
 tools = ["tts_create"]
@@ -54,7 +63,7 @@ class Agent:
     """One Claude Code session, as the hook sees it."""
 
     def __init__(self, home: Home, project: str, stopping: threading.Event) -> None:
-        self.session = {"session_id": str(uuid.uuid4()), "cwd": f"/demo/{project}"}
+        self.session = {"session_id": str(uuid.uuid4()), "cwd": FOLDERS[project]}
         self.hooks = hooks(Installation(home=home, scope="user", backstop=False))
         self.stopping = stopping
         self.folder = Path(home.path)
@@ -207,6 +216,7 @@ def run_demo(theme: str | None) -> int:
         home = Home(leftovers.enter_context(tempfile.TemporaryDirectory(prefix="spendgate-demo-")))
         set_up(home)
         home.write(home.policy, POLICY.encode())
+        fill_history(home)
         _start_agents(home, leftovers)
         status = run_console(Console(home, rewire, theme, is_demo=True))
     print("The demo left nothing behind. To gate Claude Code for real: spendgate install")

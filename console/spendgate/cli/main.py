@@ -20,7 +20,8 @@ SECTIONS = {
     "setup": ("Getting started", "demo", "install", "uninstall", "doctor", "repair", "completion"),
     "queue": ("The queue", "pending", "approve", "deny"),
     "standing": ("Standing decisions", "status", "grant", "revoke", "raise", "pause", "resume"),
-    "audit": ("The audit", "log", "show", "report", "verify"),
+    "audit": ("The audit", "log", "show", "verify"),
+    "invoices": ("Invoices", "report", "settle"),
     "policy": ("The policy", "policy", "classify"),
 }
 MODULES = {name: module for module, (_, *names) in SECTIONS.items() for name in names}

@@ -10,14 +10,17 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from spendgate.audit import history
+from spendgate.audit.directory import Directory
 from spendgate.audit.query import OUTCOMES, parse_query
+from spendgate.desk.bills import require_settleable, settleable
+from spendgate.tui import bill_questions
 from spendgate.tui.pane import Pane
 from spendgate.tui.reader_screen import Reader, Scrolling
 from spendgate.tui.scroller import Scroller
 from spendgate.tui.wiring import Wiring
-from spendgate.view import describe, timeline
-from spendgate.view.table import Table
-from spendgate.view.text import Row
+from spendgate.view import costs, describe, timeline
+from spendgate.view.listing import Listing
+from spendgate.view.text import Row, paragraph
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.errors import FAULTS, error_message
 from spendgate_hook.store.ledger import Ledger
@@ -30,7 +33,8 @@ _READ_AHEAD = PAGE // 2  # so that the next page is there before the cursor is
 _NO_CURSOR = (" ", "")
 _CURSOR = (">", "cursor")
 _CURSOR_COLUMNS = 1
-_HINT = "text  session:  project:  tool:  outcome:  cause:  since:2h  until:"
+_HINT = "text project: month:last is:unbilled since:2h session: tool: outcome: cause:"
+_STATUS_LINES = 4  # an error may list the projects
 
 
 class _Fetched(NamedTuple):
@@ -38,6 +42,7 @@ class _Fetched(NamedTuple):
     older: list[Call]  # the next page
     touched: set[int]  # the numbers of all calls that have changed
     matching: list[Call]  # those of them that the filter lets through
+    directory: Directory
 
 
 class History(Scrolling):
@@ -53,6 +58,8 @@ class History(Scrolling):
         ),
         Binding("enter,v", "detail", "detail", key_display="Enter", tooltip="The call's timeline"),
         Binding("slash", "search", "search", key_display="/", tooltip="Search by text and filters"),
+        Binding("c", "settle", "bill", tooltip="Enter or correct what this call cost"),
+        Binding("C", "settle_all", "bill all", tooltip="The same for every unbilled call listed"),
         Binding("o", "next_outcome", "outcome", tooltip="Step through the outcomes"),
         Binding("S", "only_session", "this session", tooltip="Only this session, or all again"),
         Binding("t", "only_tool", "this tool", tooltip="Only this tool, or all again"),
@@ -73,6 +80,7 @@ class History(Scrolling):
         self._query = ""
         self._wanted = Filter()
         self._calls: list[Call] = []
+        self._directory = Directory(self.board.policy)
         self._cursor = 0
         self._seen: int | None = None  # the last record that the list reflects
         self._revision: int | None = None  # the board's, at the last fetch
@@ -89,13 +97,27 @@ class History(Scrolling):
             select_on_focus=False,
             disabled=True,
         )
-        yield Pane(self.draw_status, "status")
+        yield Pane(self.draw_status, "status", "fitted")
         yield Pane(self.draw_keys, "keys")
 
     def _read(self, query: Callable[[Ledger], T]) -> T:
         """Run on a thread, with a connection of its own, so that no verdict waits for it."""
         with closing(Ledger(self.board.home.ledger)) as ledger, ledger.snapshot():
             return query(ledger)
+
+    def on_mount(self) -> None:
+        self.query_one("#status").styles.height = "auto"
+
+    def draw_status(self, width: int, _height: int) -> list[Row]:
+        """With nothing to report, give what a narrow table leaves out of the selected call."""
+        text, role = self.status
+        if text or not self._calls:
+            return paragraph(text, role, width)[:_STATUS_LINES]
+        call = self._calls[self._cursor]
+        parts = [self._directory.name_of(call), costs.for_invoice(call)]
+        if counted := costs.counted_instead(call):
+            parts.append(f"limits count its {counted}")
+        return [[(" · ".join(filter(None, parts)), "dim")]]
 
     def sync(self) -> None:
         is_near_end = self._cursor + _READ_AHEAD > len(self._calls)
@@ -109,6 +131,7 @@ class History(Scrolling):
     async def _fetch(self, more: bool) -> None:
         # Copied, since a key may change the filter while the thread reads.
         wanted = self._wanted
+        policy = self.board.policy
         seen = self._seen
         before = NEWEST
         if self._calls:
@@ -119,12 +142,14 @@ class History(Scrolling):
             older: list[Call] = []
             touched: set[int] = set()
             matching: list[Call] = []
+            directory = Directory(policy, ledger)
+            found = directory.look_up(wanted)
             if more:
-                older = newest_first(ledger, wanted, PAGE, before=before)
+                older = newest_first(ledger, found, PAGE, before=before)
             if seen is not None:
                 touched = {call.n for call in changed_since(ledger, Filter(), seen)}
-                matching = changed_since(ledger, wanted, seen)
-            return _Fetched(last_record(ledger), older, touched, matching)
+                matching = changed_since(ledger, found, seen)
+            return _Fetched(last_record(ledger), older, touched, matching, directory)
 
         try:
             fetched = await asyncio.to_thread(self._read, query)
@@ -133,6 +158,7 @@ class History(Scrolling):
             self._complete = True
         else:
             self._seen = fetched.last_record
+            self._directory = fetched.directory
             if more and len(fetched.older) < PAGE:
                 self._complete = True
             unchanged = [call for call in self._calls if call.n not in fetched.touched]
@@ -160,7 +186,7 @@ class History(Scrolling):
         return max(0, min(line, len(self._calls) - 1))
 
     def _draw_header(self, width: int) -> Row:
-        return [_NO_CURSOR, *Table(width - _CURSOR_COLUMNS).heading()]
+        return [_NO_CURSOR, *Listing(width - _CURSOR_COLUMNS, self._directory).heading()]
 
     def _draw_lines(self, width: int, lines: range) -> list[Row]:
         self.scroller.caption(self._caption())
@@ -168,7 +194,7 @@ class History(Scrolling):
             if self._complete:
                 return [[(" No calls match.", "dim")]]
             return [[(" Searching…", "dim")]]
-        table = Table(width - _CURSOR_COLUMNS)
+        table = Listing(width - _CURSOR_COLUMNS, self._directory)
         rows = []
         for line in lines:
             mark = _CURSOR if line == self._cursor else _NO_CURSOR
@@ -238,6 +264,8 @@ class History(Scrolling):
 
     def action_move(self, step: int) -> None:
         self._cursor = self._within_list(self._cursor + step)
+        if self._calls:
+            self.status = ("", "")
         self.sync()
 
     def action_next_outcome(self) -> None:
@@ -258,6 +286,42 @@ class History(Scrolling):
             call = self._calls[self._cursor]
             self._replace("tool", call.label.replace(" ", "+"))
 
+    def action_settle(self) -> None:
+        if not self._calls:
+            return
+        call = self._calls[self._cursor]
+        try:
+            require_settleable(call)
+        except FAULTS as error:
+            self._say(error_message(error), "bad")
+        else:
+            self.navigator.open(bill_questions.for_one(self.wiring, call, self._say))
+
+    def action_settle_all(self) -> None:
+        self.run_worker(self._ask_for_bills(self._wanted), group="bills", exclusive=True)
+
+    async def _ask_for_bills(self, wanted: Filter) -> None:
+        """The search may list more calls than have been read so far."""
+        policy = self.board.policy
+
+        def query(ledger: Ledger) -> list[Call]:
+            found = Directory(policy, ledger).look_up(wanted)
+            return settleable(ledger, found._replace(unbilled=True))
+
+        try:
+            calls = await asyncio.to_thread(self._read, query)
+        except FAULTS as error:
+            self._say(error_message(error), "bad")
+            return
+        if not calls:
+            self._say("Every listed call that ran has a bill.", "dim")
+        elif self.is_active and wanted == self._wanted:
+            self.navigator.open(bill_questions.for_many(self.wiring, calls, self._query, self._say))
+
+    def _say(self, text: str, role: str) -> None:
+        self.status = (text, role)
+        self.sync()
+
     def action_detail(self) -> None:
         if not self._calls:
             return
@@ -266,7 +330,8 @@ class History(Scrolling):
         def rows(width: int) -> Iterable[Row]:
             def query(ledger: Ledger) -> Iterable[Row]:
                 latest = ledger.call(call.id) or call
-                return timeline.rows(latest, timeline.steps(ledger, call), width)
+                story = timeline.steps(ledger, call)
+                return timeline.rows(latest, story, self._directory.name_of(call), width)
 
             return self._read(query)
 

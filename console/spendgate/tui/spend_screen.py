@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from textual.binding import Binding
 
+from spendgate.audit.directory import Directory
 from spendgate.audit.query import start_of
 from spendgate.audit.report import build_report
 from spendgate.tui.reader_screen import Reader
@@ -47,7 +48,8 @@ class Spend(Reader):
             first_day = date.today() - timedelta(days - 1)
             since = start_of(str(first_day))
         with closing(Ledger(self.board.home.ledger)) as ledger:
-            return report_rows.rows(build_report(ledger, Filter(since=since)), width)
+            directory = Directory(self.board.policy, ledger)
+            return report_rows.rows(build_report(ledger, Filter(since=since), directory), width)
 
     def action_next_period(self) -> None:
         self._period = (self._period + 1) % len(PERIODS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from spendgate.audit.cost import Footing, cost_of
 from spendgate_hook.core.basis import Basis, basis_of
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.charge import Doubt
@@ -18,7 +19,25 @@ def cost(call: Call) -> str:
         return "replay"
     if not call.units and call.reserved is None and call.billed is None:
         return ""
+    if call.entered_by:
+        return f"{dollars(call.billed or 0)} {Footing.ENTERED}"
     return total([call])
+
+
+def for_invoice(call: Call) -> str:
+    """Give what a call cost, as far as that is known. Until the bill, limits count `cost`."""
+    found = cost_of(call)
+    if found is None or found.footing != Footing.ESTIMATE or found.amount_micros == call.reserved:
+        return cost(call)
+    return f"{dollars(found.amount_micros or 0)} {Footing.ESTIMATE}"
+
+
+def counted_instead(call: Call) -> str:
+    """Give what the limits count, if that is not what the call is thought to have cost."""
+    counted = cost(call)
+    if counted == for_invoice(call):
+        return ""
+    return counted
 
 
 def total(calls: Iterable[Call]) -> str:
@@ -54,4 +73,4 @@ def _name_of_sum(names: set[str]) -> str:
 
 
 def in_column(words: str) -> str:
-    return words.replace(Basis.ESTIMATE, "est.")
+    return words.replace(Basis.ESTIMATE, "est.").replace(Footing.ENTERED, "ent.")

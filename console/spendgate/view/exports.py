@@ -3,6 +3,8 @@
 import json
 from datetime import UTC, datetime
 
+from spendgate.audit.cost import cost_of
+from spendgate.audit.directory import Directory
 from spendgate.view.describe import event_text, final_arguments
 from spendgate_hook.core.call import Call, new_call
 from spendgate_hook.core.charge import Doubt
@@ -53,6 +55,17 @@ def call_json(call: Call) -> Json:
     }
 
 
+def audit_json(call: Call, directory: Directory) -> Json:
+    """Add what the call cost, and whose project it is in."""
+    amount_micros, footing = cost_of(call) or (None, None)
+    return call_json(call) | {
+        "cost_usd": to_usd(amount_micros),
+        "cost_basis": footing,
+        "entered_by": call.entered_by,
+        "project_name": directory.name_of(call),
+    }
+
+
 def event_json(entry: Entry) -> Json:
     return {
         "record": entry.seq,
@@ -83,8 +96,8 @@ def raised_json(session_id: str, limits: dict[str, int]) -> Json:
     return {"session_id": session_id, **values}
 
 
-def call_fields() -> list[str]:
-    return list(call_json(new_call(make_event({}).request(), None, None)))
+def call_fields(directory: Directory) -> list[str]:
+    return list(audit_json(new_call(make_event({}).request(), None, None), directory))
 
 
 def event_fields() -> list[str]:

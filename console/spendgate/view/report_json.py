@@ -23,13 +23,20 @@ def report_json(report: Report) -> Json:
         "replays": report.replays,
         "time_to_answer_s": {name: ms / 1000 for name, ms in report.waits_ms.items()},
         "by_day": _table("day", sorted(report.days.items())),
-        "by_project": _table("project", ranked(report.projects)),
+        "by_project": [
+            row | {"project_name": report.directory.name(row["project"])}
+            for row in _table("project", ranked(report.projects))
+        ],
         "by_session": _table("session_id", ranked(report.sessions)),
         "by_tool": _table("tool", ranked(report.tools)),
         "by_approver": _table("decided_by", ranked(report.approvers)),
-        "largest": [exports.call_json(call) for call in report.largest],
-        "unknown_cost_calls": [exports.call_json(call) for call in report.unbounded],
-        "caps_far_above_bills": [exports.call_json(call) for call in report.loose],
+        "largest": [exports.audit_json(call, report.directory) for call in report.largest],
+        "unknown_cost_calls": [
+            exports.audit_json(call, report.directory) for call in report.unbounded
+        ],
+        "caps_far_above_bills": [
+            exports.audit_json(call, report.directory) for call in report.loose
+        ],
     }
 
 

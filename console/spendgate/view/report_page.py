@@ -10,7 +10,7 @@ from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.money import dollars
 
 
-def render_page(report: Report) -> str:
+def templates() -> Environment:
     pages = Environment(
         loader=PackageLoader("spendgate", "view"),
         autoescape=True,
@@ -20,6 +20,12 @@ def render_page(report: Report) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"dollars": dollars, "clock": clock, "ranked": ranked, "short": short}
-    return pages.get_template("report.html").render(
-        report=report, words=report_rows, describe=describe, top=TOP, now=now_ms()
+    return pages
+
+
+def render_page(report: Report) -> str:
+    return (
+        templates()
+        .get_template("report.html")
+        .render(report=report, words=report_rows, describe=describe, top=TOP, now=now_ms())
     )

@@ -7,13 +7,17 @@ from spendgate.view import costs, day_chart, describe
 from spendgate.view.text import Row, bar, clock, labelled, pad, plural, span_of_time
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.money import dollars
+from spendgate_hook.store.search import Filter
 
 _LABELS = len("Cost unknown ")
 _ROLES = {"Cost unknown": "warn", "Overbilled": "alarm", "Attempts": "alarm", "Flagged": "alarm"}
 
 
 def period(report: Report) -> str:
-    wanted = report.wanted
+    return scope(report.wanted)
+
+
+def scope(wanted: Filter) -> str:
     times = {"from": wanted.since, "until": wanted.until}
     names = {"session": wanted.session, "project": wanted.project, "tool": wanted.tool}
     parts = [f"{word} {clock(time, '%Y-%m-%d %H:%M')}" for word, time in times.items() if time]
@@ -84,10 +88,10 @@ def _denials(report: Report) -> str:
 
 def breakdowns(report: Report) -> dict[str, tuple[dict[str, Sum], Callable[[str], str]]]:
     return {
-        "By project": (report.projects, describe.project),
+        "By project": (report.projects, report.directory.name),
         "By session": (
             report.sessions,
-            lambda name: f"{short(name)} {describe.project(report.project_of[name])}",
+            lambda name: f"{short(name)} {report.directory.name_at(report.project_of[name])}",
         ),
         "By tool": (report.tools, str),
         "By approver": (report.approvers, str),
@@ -100,11 +104,13 @@ def rows(report: Report, width: int) -> Iterator[Row]:
         yield from labelled(label, text, _ROLES.get(label, ""), _LABELS, width)
     if not report.approved.calls:
         return
-    yield []
-    yield from day_chart.rows(report, width)
-    for heading, (sums, name_of) in breakdowns(report).items():
+    by_project, *others = (
+        _breakdown(heading, sums, name_of, width)
+        for heading, (sums, name_of) in breakdowns(report).items()
+    )
+    for section in (by_project, day_chart.rows(report, width), *others):
         yield []
-        yield from _breakdown(heading, sums, name_of, width)
+        yield from section
     yield from _calls("Calls of unknown cost", report.unbounded, _cost)
     yield from _calls("Largest calls", report.largest, _cost)
     yield from _calls("Reserved far above the bill", report.loose, _cap_and_cost)

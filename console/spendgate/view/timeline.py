@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from spendgate.audit.cost import cost_of
 from spendgate.view import costs, describe
 from spendgate.view.arguments import in_full
 from spendgate.view.text import Row, clock, labelled, plural, span_of_time
@@ -23,7 +24,23 @@ _OPENINGS: dict[str, str] = {
 
 
 def steps(ledger: Ledger, call: Call) -> list[Moment]:
-    return [(entry.at_ms, _step(entry.kind, entry.body)) for entry in search.story(ledger, call)]
+    story = []
+    fields: Json = {}  # as they stood before each step
+    for entry in search.story(ledger, call):
+        if entry.kind == Step.SETTLED:
+            text = _settlement(entry.body, before=Call(**fields))
+        else:
+            text = _step(entry.kind, entry.body)
+        story.append((entry.body.get("asked_at_ms", entry.at_ms), text))
+        fields |= entry.body
+    return story
+
+
+def _settlement(body: Json, before: Call) -> str:
+    bill = dollars(body["billed"])
+    if before.billed is None:
+        return f"{body['entered_by']} entered a bill of {bill}, in place of {costs.cost(before)}"
+    return f"{body['entered_by']} corrected the bill from {dollars(before.billed)} to {bill}"
 
 
 def _step(kind: str, body: Json) -> str:
@@ -63,7 +80,17 @@ def _claim(body: Json) -> str:
     return text
 
 
-def rows(call: Call, story: list[Moment], width: int) -> Iterator[Row]:
+def _cost(call: Call) -> str:
+    if cost_of(call) is None:
+        return "nothing: it has not run"
+    if call.entered_by:
+        return f"{costs.cost(call)} by {call.entered_by}"
+    if counted := costs.counted_instead(call):
+        return f"{costs.for_invoice(call)}; limits count its {counted} until it has a bill"
+    return costs.cost(call)
+
+
+def rows(call: Call, story: list[Moment], project_name: str, width: int) -> Iterator[Row]:
     bill = None if call.doubt == Doubt.REPLAY else call.billed
     amounts = {
         "cap": call.cap,
@@ -79,10 +106,12 @@ def rows(call: Call, story: list[Moment], width: int) -> Iterator[Row]:
         "tool": call.tool,
         "model": call.model,
         "loop": call.loop,
-        "project": call.project,
+        "project": project_name,
+        "folder": call.project,
         "session": call.session_id,
         "subagent": call.agent_id and f"{call.agent_type} {call.agent_id}",
-        "money": money or costs.cost(call),
+        "cost": _cost(call),
+        "money": money,
         "counts as": call.units > 1 and f"{call.units} calls",
         "job": call.job,
         "decided by": call.decided_by,

@@ -32,6 +32,12 @@ def _add_projects(db: Database) -> None:
     db.rows("ALTER TABLE calls ADD COLUMN root TEXT")
     db.rows("ALTER TABLE calls ADD COLUMN entered_by TEXT")
     db.rows(
+        """CREATE INDEX by_place ON calls (
+            project, root, day, profile, model, time, outcome, flag,
+            billed, entered_by, reserved, doubt, units, cap, quote, estimate
+        )"""
+    )
+    db.rows(
         """CREATE TEMP TABLE counted AS SELECT
             project, day, CASE cause WHEN 'grant' THEN decided_by END AS by_grant,
             sum(units) AS calls,

@@ -1,15 +1,17 @@
 """Finding calls and records, for people to look at. No hook loads this."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spendgate_hook.core.call import Call
+from spendgate_hook.core.counting import has_spent
 from spendgate_hook.core.history import Entry
+from spendgate_hook.core.states import Flag, Outcome
 from spendgate_hook.store.ledger import Ledger
 from spendgate_hook.store.migrations import format_of
+from spendgate_hook.store.places import Places, condition_on_places
 from spendgate_hook.store.rows import as_call, as_fields
 
 NEWEST = 2**62  # above any record's number or time
@@ -33,6 +35,18 @@ _LIKENESS = (
 )
 
 
+def _spent_condition() -> str:
+    """Put `has_spent` into SQL."""
+    cases = []
+    for flag, test in ((None, "flag IS NULL"), (Flag.CHANGED, "flag IS NOT NULL")):
+        outcomes = ", ".join(f"'{outcome}'" for outcome in Outcome if has_spent(outcome, flag))
+        cases.append(f"{test} AND outcome IN ({outcomes})")
+    return f"({' OR '.join(cases)})"
+
+
+SPENT = _spent_condition()
+
+
 class Alike(NamedTuple):
     """Requests of one loop that fared the same."""
 
@@ -51,11 +65,13 @@ class Filter(NamedTuple):
     since: int | None = None
     until: int | None = None
     session: str | None = None
-    project: str | None = None
+    project: str | None = None  # as it was typed; `places` says what that stands for
     tool: str | None = None
     outcome: str | None = None
     cause: str | None = None
     text: str = ""
+    unbilled: bool = False  # only calls that ran and have no bill
+    places: Places | None = None
 
 
 def condition_for(wanted: Filter, ledger: Ledger) -> tuple[str, list[object]]:
@@ -75,10 +91,11 @@ def condition_for(wanted: Filter, ledger: Ledger) -> tuple[str, list[object]]:
         if sessions_starting(ledger, wanted.session) != [wanted.session]:
             last += _LAST
         terms["session_id BETWEEN ? AND ?"] = [wanted.session, last]
-    if wanted.project and wanted.project.startswith(("/", ".", "~")):
-        terms["project = ?"] = [os.path.abspath(os.path.expanduser(wanted.project))]
-    elif wanted.project:
-        terms["project LIKE ? ESCAPE '\\'"] = [f"%/{_like(wanted.project.rstrip('/'))}"]
+    assert wanted.places or not wanted.project, "the project has not been looked up"
+    if wanted.places:
+        terms |= condition_on_places(wanted.places)
+    if wanted.unbilled:
+        terms[f"billed IS NULL AND {SPENT}"] = []
     if wanted.text:
         terms |= _text_search(wanted.text, ledger)
     return " AND ".join(terms) or "1", [value for values in terms.values() for value in values]
@@ -88,7 +105,7 @@ def source_for(wanted: Filter) -> str:
     """Name the index, since the planner has no statistics to choose by."""
     if wanted.session:
         return "INDEXED BY by_session"
-    if wanted._replace(text="") == Filter():
+    if wanted._replace(text="", unbilled=False) == Filter():
         return "NOT INDEXED"
     return "INDEXED BY by_order"
 

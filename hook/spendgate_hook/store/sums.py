@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spendgate_hook.core.call import Call
-from spendgate_hook.core.counting import has_spent
 from spendgate_hook.core.money import CENT
-from spendgate_hook.core.states import Flag, Outcome
 from spendgate_hook.store.ledger import Ledger
+from spendgate_hook.store.migrations import format_of
+from spendgate_hook.store.places import Place
 from spendgate_hook.store.rows import as_call
-from spendgate_hook.store.search import Filter, condition_for, source_for
+from spendgate_hook.store.search import SPENT, Filter, condition_for, source_for
 
 
 class Figures(NamedTuple):
@@ -31,6 +31,34 @@ class DayGroup(NamedTuple):
     figures: Figures
 
 
+class Lot(NamedTuple):
+    """What calls have in common that a table of costs adds up in one row, however it is grouped."""
+
+    place: Place
+    day: str
+    profile: str
+    model: str | None
+
+
+class Unbilled(NamedTuple):
+    """All that a call's cost follows from, until it has a bill."""
+
+    reserved: int | None
+    doubt: str | None
+    units: int
+    cap: int | None
+    quote: int | None
+    estimate: int | None
+    flag: str | None
+
+
+class Bills(NamedTuple):
+    calls: int
+    amount_micros: int
+
+
+_LOT = "project, {root}, day, profile, {model}"
+_ADDED_IN_FORMAT = {"model": 2, "estimate": 2, "root": 3, "entered_by": 3}
 _FIGURES = (
     "count(*), count(billed), total(reserved), total(billed),"
     " total(reserved) FILTER (WHERE billed IS NULL)"
@@ -40,23 +68,15 @@ _COSTED = "outcome != 'denied'"  # the rows of the index by_cost
 _LOOSE = "billed > 0 AND reserved >= 10 * billed"  # the rows of the index by_slack
 
 
-def _spent_condition() -> str:
-    """Put `has_spent` into SQL."""
-    cases = []
-    for flag, test in ((None, "flag IS NULL"), (Flag.CHANGED, "flag IS NOT NULL")):
-        outcomes = ", ".join(f"'{outcome}'" for outcome in Outcome if has_spent(outcome, flag))
-        cases.append(f"{test} AND outcome IN ({outcomes})")
-    return f"({' OR '.join(cases)})"
-
-
-_SPENT = _spent_condition()
-
-
 class Sums:
     def __init__(self, ledger: Ledger, wanted: Filter) -> None:
         self._ledger = ledger
         self._wanted = wanted
         self._where, self._values = condition_for(wanted, ledger)
+        self._format = format_of(ledger.db)
+        # A ledger that may only be read is never given the newer columns.
+        self._columns = dict.fromkeys(_ADDED_IN_FORMAT, "NULL")
+        self._columns |= {c: c for c, since in _ADDED_IN_FORMAT.items() if self._format >= since}
 
     def _source(self, index: str, condition: str) -> str:
         """A report's own indexes hold the time, but not what the other filters read."""
@@ -64,6 +84,44 @@ class Sums:
         if self._wanted._replace(since=None, until=None) == Filter():
             chosen = f"INDEXED BY {index}"
         return f"{chosen} WHERE {condition} AND {self._where}"
+
+    def _source_by_place(self, condition: str) -> str:
+        chosen = source_for(self._wanted)
+        unheld = self._wanted._replace(since=None, until=None, project=None, places=None)
+        if unheld == Filter() and self._format >= _ADDED_IN_FORMAT["root"]:
+            chosen = "INDEXED BY by_place"
+        return f"{chosen} WHERE {condition} AND {SPENT} AND {self._where}"
+
+    def spent_by_place(self) -> Iterator[tuple[Place, Figures]]:
+        groups = f"project, {self._columns['root']}"
+        query = f"SELECT {groups}, {_FIGURES} FROM calls {self._source_by_place('1')} GROUP BY 1, 2"
+        for folder, root, *figures in self._ledger.db.stream(query, *self._values):
+            yield Place(folder, root), Figures._make(figures)
+
+    def billed_lots(self) -> Iterator[tuple[Lot, Bills, Bills]]:
+        """Yield each lot with the bills that services reported, and those that people entered."""
+        lot = _LOT.format_map(self._columns)
+        entered = f"FILTER (WHERE {self._columns['entered_by']} IS NOT NULL)"
+        figures = f"count(*), total(billed), count(*) {entered}, total(billed) {entered}"
+        source = self._source_by_place("billed IS NOT NULL")
+        query = f"SELECT {lot}, {figures} FROM calls {source} GROUP BY {lot}"
+        for row in self._ledger.db.stream(query, *self._values):
+            folder, root, day, profile, model, calls, amount, typed_calls, typed_amount = row
+            yield (
+                Lot(Place(folder, root), day, profile, model),
+                Bills(calls - typed_calls, int(amount - typed_amount)),
+                Bills(typed_calls, int(typed_amount)),
+            )
+
+    def unbilled_lots(self) -> Iterator[tuple[Lot, Unbilled, int]]:
+        """Yield each lot with every set of figures in it, and how many calls have that set."""
+        figures = ", ".join(self._columns.get(name, name) for name in Unbilled._fields)
+        groups = f"{_LOT.format_map(self._columns)}, {figures}"
+        source = self._source_by_place("billed IS NULL")
+        query = f"SELECT count(*), {groups} FROM calls {source} GROUP BY {groups}"
+        for row in self._ledger.db.stream(query, *self._values):
+            calls, folder, root, day, profile, model, *rest = row
+            yield Lot(Place(folder, root), day, profile, model), Unbilled._make(rest), calls
 
     def by_day(self) -> Iterator[DayGroup]:
         groups = "day, label, outcome, cause, decided_by, flag"
@@ -76,7 +134,7 @@ class Sums:
 
     def spent_by_session(self) -> Iterator[tuple[str, str, Figures]]:
         groups = "session_id, project"
-        source = self._source("by_session", _SPENT)
+        source = self._source("by_session", SPENT)
         query = f"SELECT {groups}, {_FIGURES} FROM calls {source} GROUP BY {groups}"
         for session_id, project, *figures in self._ledger.db.stream(query, *self._values):
             yield session_id, project, Figures._make(figures)
@@ -84,7 +142,7 @@ class Sums:
     def maybe_unbounded(self) -> Iterator[Call]:
         """No index holds `doubt`, so these are sought only in sessions whose totals count one."""
         sessions = "SELECT substr(key, 9) FROM totals WHERE key > 'session:' AND unknown > 0"
-        unbilled = f"billed IS NULL AND session_id IN ({sessions}) AND {_SPENT}"
+        unbilled = f"billed IS NULL AND session_id IN ({sessions}) AND {SPENT}"
         return self._calls(f"INDEXED BY by_session WHERE {unbilled} AND {self._where}")
 
     def replays(self) -> Iterator[Call]:
@@ -93,7 +151,7 @@ class Sums:
         )
 
     def largest(self, most: int) -> list[Call]:
-        source = self._source("by_cost", f"{_COSTED} AND {_SPENT} AND {_COST} > 0")
+        source = self._source("by_cost", f"{_COSTED} AND {SPENT} AND {_COST} > 0")
         return list(self._calls(f"{source} ORDER BY {_COST} DESC LIMIT {most}"))
 
     def loosest(self, most: int) -> list[Call]:
