@@ -30,7 +30,8 @@ SECTIONS = {
         "away",
         "back",
     ),
-    "audit": ("The audit", "log", "show", "report", "verify"),
+    "audit": ("The audit", "log", "show", "verify"),
+    "invoices": ("Invoices", "report", "settle"),
     "policy": ("The policy", "policy", "classify"),
 }
 MODULES = {name: module for module, (_, *names) in SECTIONS.items() for name in names}
