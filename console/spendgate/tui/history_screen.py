@@ -105,9 +105,6 @@ class History(Scrolling):
         with closing(Ledger(self.board.home.ledger)) as ledger, ledger.snapshot():
             return query(ledger)
 
-    def on_mount(self) -> None:
-        self.query_one("#status").styles.height = "auto"
-
     def draw_status(self, width: int, _height: int) -> list[Row]:
         """With nothing to report, give what a narrow table leaves out of the selected call."""
         text, role = self.status
