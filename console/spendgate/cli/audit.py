@@ -93,15 +93,15 @@ def log(
         objects = (exports.audit_json(call, directory) for call in calls)
         export(objects, as_csv, exports.call_fields(directory))
     else:
-        print_rows(_table(calls, directory), clip=True)
+        print_rows(_table(calls, directory, follow), clip=True)
 
 
-def _table(calls: Iterable[Call], directory: Directory) -> Iterator[Row]:
+def _table(calls: Iterable[Call], directory: Directory, follow: bool) -> Iterator[Row]:
     table, is_empty = Listing(width(), directory, ids=True), True
-    for call in calls:
+    for row in map(table.row, calls) if follow else table.rows(calls):
         if is_empty:
             yield table.heading()
-        yield table.row(call)
+        yield row
         is_empty = False
     if is_empty:
         click.echo("No calls on record match.", err=True)

@@ -193,9 +193,10 @@ class History(Scrolling):
             return [[(" Searching…", "dim")]]
         table = Listing(width - _CURSOR_COLUMNS, self._directory)
         rows = []
-        for line in lines:
+        shown = table.rows(self._calls[lines.start : lines.stop])
+        for line, row in zip(lines, shown, strict=True):
             mark = _CURSOR if line == self._cursor else _NO_CURSOR
-            rows.append([mark, *table.row(self._calls[line])])
+            rows.append([mark, *row])
         return rows
 
     def _caption(self) -> str:

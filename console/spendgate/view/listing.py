@@ -1,5 +1,8 @@
 """The history's table: each call with its project's own name, and its cost as on an invoice."""
 
+from collections.abc import Iterable, Iterator
+from itertools import tee
+
 from spendgate.audit.directory import Directory
 from spendgate.view import costs
 from spendgate.view.table import Table
@@ -18,7 +21,14 @@ class Listing:
         return self._heading
 
     def row(self, call: Call) -> Row:
-        row = self._table.row(call)
+        return self._for_invoice(call, self._table.row(call))
+
+    def rows(self, calls: Iterable[Call]) -> Iterator[Row]:
+        """Also show what differs between like calls, for which it reads a little ahead."""
+        listed, compared = tee(calls)
+        return map(self._for_invoice, listed, self._table.rows(compared))
+
+    def _for_invoice(self, call: Call, row: Row) -> Row:
         if at := self._column.get("PROJECT"):
             size = cells(self._heading[at][0]) - 1
             row[at] = (f"{pad(self._directory.name_of(call), size)} ", "")
