@@ -63,7 +63,7 @@ def test_a_grant_says_which_limits_stop_it_and_raises_them_if_told(world, client
     world.ok("budget", "acme", "--usd", 15, "--path", clients[0])
     words = ["grant", "--project", "acme", "--usd", 20, "--until", "8am"]
     said = world.ok(*words)
-    assert "session_calls (25) will stop each session after 25 calls." in said
+    assert "session_calls (25) will stop a session after 25 calls." in said
     assert "acme's total_usd ($15.00) will stop it after $15.00." in said
     assert "Revoked 1 grant" in world.ok("revoke", "--project", "acme")
     assert world.json(*words, "--raise")[0]["will_be_stopped_by"] == []

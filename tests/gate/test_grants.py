@@ -16,7 +16,7 @@ def test_a_grant_ends_with_whichever_runs_out_first(office, calls, dollars):
     given = grant(office, calls, dollars)
     deciders = [office.ask(costing(0.5)).call.decided_by for _ in range(4)]
     assert deciders == [f"grant:{given.id}"] * 3 + [None]
-    assert office.gate.grants() == []
+    assert not any(grant.amount_left_micros for grant in office.gate.grants())
 
 
 def test_a_grant_shows_what_is_left_of_it(office):

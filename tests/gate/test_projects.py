@@ -4,7 +4,7 @@ import pytest
 
 from spendgate.audit.replay import replay_history
 from spendgate.desk.budgets import needed, raise_for, set_budget
-from spendgate.desk.grants import approve_retry, draft_for, first_stop, give
+from spendgate.desk.grants import approve_retry, draft_for, lifting, stops
 from spendgate.desk.until import minutes_until
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.usage import kind_of
@@ -28,6 +28,10 @@ def attended(office):
 
 def acme(office):
     return Projects(office.policy).named["acme"]
+
+
+def give(desk, draft, minutes, lift):
+    return desk.give(lifting(draft, stops(desk.gate, draft) if lift else []), minutes)
 
 
 def in_acme(cap, **fields):
@@ -105,7 +109,7 @@ def test_nine_dollars_of_work_need_no_more_than_that_and_one_cap(office):
 
 def test_a_grant_names_the_limit_that_stops_it_and_lifts_it_only_while_it_lasts(office):
     draft = draft_for("s", None, usd(40), 40)
-    assert "session_calls (25) will stop it after 25" in first_stop(office.gate, draft).text
+    assert "session_calls (25) will stop it after 25" in stops(office.gate, draft)[0].text
     grant = give(office.desk, draft, 60, lift=True)
     assert {office.ask(costing(0.5)).call.outcome for _ in range(30)} == {"approved"}
     assert [office.ask(costing(0.5, session="t")).call.is_waiting for _ in range(26)][-2:] == [
@@ -126,10 +130,13 @@ def test_a_grant_with_a_price_counts_each_unpriced_call_at_it(office):
     def unpriced(tool):
         return request(arguments={"text": "Hello"}).but(tool=f"mcp__elevenlabs__{tool}")
 
+    office.desk.grant("s", 99, usd(20), 60, None)
     first = office.ask(unpriced("compose_music")).call
     kind = kind_of(first.tool, first.model)
     office.desk.give(draft_for("s", None, usd(1), 9).but(unpriced=kind, price=usd(0.4)), 60)
     assert office.ask(unpriced("voice_clone")).call.is_waiting
+    longer = unpriced("compose_music").but(arguments={"music_length_ms": 600_000})
+    assert office.ask(longer).call.is_waiting
     calls = [office.ask(unpriced("compose_music")).call for _ in range(3)]
     assert [(c.outcome, c.reserved) for c in calls] == [("approved", usd(0.4))] * 2 + [
         ("waiting", None)
@@ -261,3 +268,61 @@ def test_until_is_the_next_such_time_or_a_span(office, text, hours):
 def test_an_unclear_time_is_an_error(text):
     with pytest.raises(ValueError, match="such as 8am"):
         minutes_until(text)
+
+
+def test_a_grant_whose_dollars_are_all_held_can_be_revoked_for_good(office):
+    office.desk.give(draft_for("s", None, usd(2), None), 60)
+    asked = costing(2)
+    office.ask(asked)
+    office.desk.revoke(office.gate.grants())
+    office.ran(asked, job="j", bill=usd(0.5))
+    assert office.ask(costing(1)).call.is_waiting
+
+
+def test_a_projects_new_grant_replaces_its_last(office):
+    office.set_policy(ACME)
+    given = [office.desk.give(draft_for("", acme(office), usd(n), None), 60) for n in (20, 9)]
+    assert office.gate.grants() == given[1:]
+
+
+def test_a_lifted_limit_still_holds_for_auto_approve(office):
+    office.set_policy(AUTO)
+    give(office.desk, draft_for("s", None, usd(5), None), 60, lift=True)
+    assert [office.ask(costing(2)).call.outcome for _ in range(30)].count("approved") == 25
+
+
+def test_a_retry_that_the_operator_approves_does_not_pass_again(office):
+    office.set_policy("limits.call_usd = 1")
+    approve_retry(office.desk, office.ask(costing(2)).call)
+    with open(office.gate.pipes.hold(CONSOLE)):
+        retry = office.ask(costing(2)).call
+    office.desk.raise_limits("s", {"call_usd": usd(2)})
+    office.desk.approve(retry.id)
+    assert office.ask(costing(2)).call.is_waiting
+
+
+def test_an_old_call_from_a_worktree_counts_for_its_repositorys_project(bare, office):
+    office.approved(costing(5, project=str(bare.worktree())))
+    office.set_policy(f'[projects.shop]\npaths = ["{bare.project}"]\ntotal_usd = 5')
+    assert office.ask(costing(1, project=str(bare.project))).call.cause == "limit"
+
+
+def test_a_folders_grant_goes_on_once_it_has_a_budget(office):
+    office.desk.give(draft_for("", Projects(office.policy).of(TRAILER, None), usd(5), None), 60)
+    office.set_policy(f"{ACME}total_usd = 60")
+    assert office.ask(in_acme(1)).call.outcome == "approved"
+    assert office.ask(costing(1, project="/srv/acme/other")).call.is_waiting
+
+
+def test_a_repositorys_name_does_not_bring_in_a_client_inside_it(bare, office):
+    office.set_policy('[projects.bolt]\npaths = ["/srv/studio/bolt"]')
+    office.approved(costing(1, project="/srv/studio", root="/srv/studio"))
+    office.approved(costing(5, project="/srv/studio/bolt", root="/srv/studio"))
+    assert [call["cap_usd"] for call in bare.json("log", "--project", "studio")] == [1]
+
+
+def test_a_projects_grant_names_the_limit_that_its_running_session_is_near(office):
+    office.set_policy(f"limits.session_usd = 10\n{ACME}")
+    office.approved(in_acme(9))
+    (stop,) = stops(office.gate, draft_for("", acme(office), usd(8), 4))
+    assert (stop.limit, stop.to) == ("session_usd", usd(17))

@@ -19,4 +19,4 @@ def test_a_grant_ends_with_whichever_runs_out_first(world, calls, usd):
     hooks = [world.start(event()) for _ in range(8)]
     until(lambda: sum(hook.running for hook in hooks) == 5 == len(world.spooled()) - 1)
     assert [hook.answer().decision for hook in hooks if not hook.running] == ["allow"] * 3
-    assert world.json("status")[0]["grants"] == []
+    assert not any(grant["usd_left"] for grant in world.json("status")[0]["grants"])

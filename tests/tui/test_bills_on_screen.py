@@ -1,7 +1,5 @@
 """Entering bills from the history."""
 
-import asyncio
-
 import pytest
 
 from support.calls import add
@@ -30,10 +28,9 @@ async def test_a_key_enters_one_bill_and_another_all_that_the_search_lists(bare,
         await op.press("3", "enter")
         await op.sees("Entered $3.00 for 1 call", "$3.00 ent.")
         await op.press("slash", *"project:b/trailer", "enter")
-        await op.sees("1/3")
-        await asyncio.sleep(1)  # keys that follow a search at once are dropped
+        await op.until(lambda: op.text.count("generate_image") == 3)
         await op.press("C")
-        await op.sees("2 unbilled calls", "$2.36")
+        await op.sees("2 unbilled calls", "Of: b/trailer 2", "$2.36")
         await op.press("e", "enter")
         await op.sees("Entered $2.36 for 2 calls")
     assert bills() == [None, usd(1.18), usd(1.18), usd(3)]

@@ -187,6 +187,8 @@ async def loaded(op):
 
 @pytest.mark.parametrize("name", SCREENS)
 async def test_a_screen_opens_at_any_size_and_survives_every_other(busy, name):
+    if name == "limit":
+        busy.policy("limits.session_usd = 1")
     async with console(busy, (1, 1)) as op:
         arming = op.app.screen.selection.arming
         for key in SCREENS[name]:

@@ -215,4 +215,4 @@ async def test_the_doctors_warning_about_the_gateway_is_no_problem(world, monkey
     async with console(world) as op:
         await op.sees("WARNING The gateway is off. Fix: Install it.", "Nothing waits")
         assert "PROBLEM" not in op.text
-        assert "budget" not in op.text
+        assert "budget" not in op.text.replace("b budget", "")

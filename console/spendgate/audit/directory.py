@@ -3,12 +3,10 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import TYPE_CHECKING
 
 from spendgate_hook.core.call import Call
 from spendgate_hook.core.errors import GateError
-from spendgate_hook.hosts.claude.paths import root_of
 from spendgate_hook.policy.projects import Projects
 from spendgate_hook.store.ledger import Ledger
 from spendgate_hook.store.places import Place, Places, every_place
@@ -34,14 +32,14 @@ class Directory:
     def read(self, ledger: Ledger) -> None:
         self._places = every_place(ledger)
         self._place_of_folder = {place.folder: place for place in self._places}
-        for root in map(_root, self._places):
+        for root in map(self._root, self._places):
             for ending in _endings(root):
                 self._roots_by_ending[ending].add(root)
 
     def key_at(self, place: Place) -> str:
         """Return a project's name in the policy, or else its folder."""
         if place not in self._keys:
-            self._keys[place] = self._projects.of(place.folder, _root(place)).key
+            self._keys[place] = self._projects.of(*place).key
         return self._keys[place]
 
     def key_of(self, call: Call) -> str:
@@ -90,7 +88,7 @@ class Directory:
         if len(paths := roots or folders) > 1:
             raise GateError(f"{name!r} may be {_listed(paths, ' or ')}. Give more of its path.")
         if roots:
-            return self._where(lambda place: _root(place) in roots)
+            return self._where(lambda place: self._is_part_of(place, roots))
         return [place for folder in folders for place in self._under(folder)]
 
     def _under(self, path: str) -> list[Place]:
@@ -99,8 +97,18 @@ class Directory:
             f"{top.rstrip('/')}/" for top in (os.path.abspath(path), os.path.realpath(path))
         )
         return self._where(
-            lambda place: f"{place.folder}/".startswith(tops) or f"{_root(place)}/".startswith(tops)
+            lambda place: (
+                f"{place.folder}/".startswith(tops) or f"{self._root(place)}/".startswith(tops)
+            )
         )
+
+    def _is_part_of(self, place: Place, roots: set[str]) -> bool:
+        """Leave out a named project that lies inside the repository: it is another client."""
+        projects = {self._projects.of(root, root).key for root in roots}
+        return self._root(place) in roots and self.key_at(place) in projects
+
+    def _root(self, place: Place) -> str:
+        return self._projects.root(*place)
 
     def _where(self, test: Callable[[Place], bool]) -> list[Place]:
         return list(filter(test, self._places))
@@ -115,19 +123,6 @@ class Directory:
             clashes = "/" in name
             names.append(key if clashes else name)
         return f"The projects are {_listed(names, ', ')}."
-
-
-def _root(place: Place) -> str:
-    return place.root or _root_now(place.folder)
-
-
-@cache
-def _root_now(folder: str) -> str:
-    """An old call has no root on record, so it goes with the repository that is there today."""
-    try:
-        return root_of(folder) or folder
-    except (OSError, ValueError):
-        return folder
 
 
 def _endings(path: str) -> Iterator[str]:

@@ -98,7 +98,9 @@ class DraftBooks:
         )
 
     def _live_grants(self, call: Call, project: Project) -> Iterator[Grant]:
-        entries = self._grants.get(project.key, {}) | self._grants.get(call.session_id, {})
+        entries: dict[str, Entry] = {}
+        for whose in (project.key, call.root or call.project, call.session_id):
+            entries |= self._grants.get(whose, {})
         for grant_id, entry in entries.items():
             # A call is timed before it gets the lock, so a grant may be recorded in between.
             moment_ms = max(call.asked_at_ms, entry.at_ms)

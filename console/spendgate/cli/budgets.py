@@ -16,12 +16,14 @@ from spendgate.view.project_line import project_json, project_line
 from spendgate.view.text import usd, visible
 from spendgate_hook.core.clock import now_ms
 from spendgate_hook.core.errors import GateError
+from spendgate_hook.core.project import Project
 from spendgate_hook.core.rules import limit_name, limit_value
 from spendgate_hook.core.usage import UNCOUNTED, Grant
 from spendgate_hook.gate.standing import project_usage
 from spendgate_hook.home import Home
 from spendgate_hook.policy import cache as policies
 from spendgate_hook.policy.projects import Projects
+from spendgate_hook.policy.repositories import main_checkout
 from spendgate_hook.store.search import sessions_starting
 
 _SHORT_GRANT_CALLS = 5
@@ -52,17 +54,26 @@ def budget(
     if name is None and (limits or paths):
         raise click.UsageError("Give the project's name, as in: spendgate budget acme --usd 60")
     desk = open_desk(home, "run `spendgate budget`")
+    before = _projects(home)
     if name and (limits or paths):
         set_budget(desk, name, limits, list(paths))
     projects = _projects(home)
     shown = known_projects(desk.ledger, projects)
     if name:
         shown = [find_project(desk.ledger, projects, name)]
+        shown += _deprived(desk, before, projects, name)
     for project in shown:
         spent = project_usage(desk.ledger, project, projects)
         say(as_json, project_json(spent), f"{project.key}: {project_line(spent)}")
     if not shown and not as_json:
         click.echo("No project yet. Make one: spendgate budget acme --usd 60 --path DIR")
+
+
+def _deprived(desk: Desk, before: Projects, after: Projects, name: str) -> list[Project]:
+    """Return the other named projects whose past calls have just moved to this one."""
+    places = [(folder, root) for _, folder, root, _ in desk.ledger.place_totals()]
+    keys = {before.of(*place).key for place in places if after.of(*place).key == name}
+    return [after.named[key] for key in sorted(keys - {name}) if key in after.named]
 
 
 def _projects(home: Home) -> Projects:
@@ -123,15 +134,17 @@ def grant(
     in_the_way = stops(desk.gate, draft)
     can_ask = should_raise is None and sys.stdin.isatty() and not as_json
     raised = [stop for stop in in_the_way if should_raise or _agrees(stop, can_ask)]
+    replaced = desk.replaced_by(draft)
     made = _give(desk, draft, minutes, raised)
 
     left = [stop for stop in in_the_way if stop not in raised]
     whom = "" if made.project else f"session {made.session_id}: "
     lines = [
         f"Grant {made.id} for {whom}{describe.grant_left(made, now_ms(), made.project)}.",
+        *(f"It replaces grant {earlier.id}." for earlier in replaced),
         *(f"Raised: {_raise_text(stop)}." for stop in raised),
         *(stop.text for stop in left),
-        *(["To lift that, revoke this grant and make it again with --raise."] if left else []),
+        *([_how_to_lift(made)] if left else []),
         *_reminders(desk, made),
     ]
     value = exports.grant_json(made) | {"will_be_stopped_by": [stop.limit for stop in left]}
@@ -158,11 +171,19 @@ def _give(desk: Desk, draft: Grant, minutes: float, raised: list[Stop]) -> Grant
     return desk.give(lifting(draft, raised), minutes)
 
 
+def _how_to_lift(made: Grant) -> str:
+    if made.project:
+        return "To lift that, give the same command with --raise."
+    return "To lift that, revoke this grant and make it again with --raise."
+
+
 def _reminders(desk: Desk, made: Grant) -> list[str]:
     lines = []
     if made.project is None and not sessions_starting(desk.ledger, made.session_id):
         lines.append("That session has made no paid call yet, so its id must be exact.")
     projects = Projects(policies.load(desk.home))
+    if made.project and made.project not in projects.named and not main_checkout(made.project):
+        lines.append("To cover sessions that start in its subfolders, name it: `spendgate budget`.")
     waiting = desk.ledger.waiting()
     if any(made.is_for(c.session_id, projects.of(c.project, c.root).key) for c in waiting):
         lines.append("What waits already still needs its own verdict: see `spendgate pending`.")

@@ -123,7 +123,7 @@ def _explain(event: Event, home: Home) -> tuple[str, str, str]:
     request = paid_request(event, charge, has_backstop())
     setting = setting_on_record(gate.ledger, event.session_id, gate.setting_for(request))
     usage = gate.usage_for(new_call(request, charge, in_force), in_force)
-    charge = at_granted_price(event.tool, charge, usage)
+    charge, usage = at_granted_price(event.tool, charge, usage)
     ruling = decide(event.tool, charge, in_force, usage, setting)
     if ruling.outcome == Outcome.WAITING and ruling.limit_hit:
         return ruling.outcome, f"rule:{ruling.limit_hit}", f"{ruling.reason} It waits for a raise."

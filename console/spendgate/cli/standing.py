@@ -21,8 +21,8 @@ from spendgate_hook.gate.gate import Gate
 from spendgate_hook.gate.standing import has_ended, is_away, project_usage
 from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.calls import load_policy
-from spendgate_hook.hosts.claude.paths import root_of
 from spendgate_hook.policy.projects import Projects
+from spendgate_hook.policy.repositories import root_of
 from spendgate_hook.store.pipes import CONSOLE
 
 if TYPE_CHECKING:
@@ -119,7 +119,10 @@ def _usage(gate: Gate, policy: "Policy", session_id: str | None, folder: str | N
 @json_option
 @click.pass_obj
 def revoke(home: Home, grant_id: str, session: str, name: str | None, as_json: bool) -> None:
-    """End one grant, or with no ID all grants and raised limits."""
+    """End one grant, or with no ID all grants and raised limits.
+
+    A project's budget is in the policy, and stays as it is.
+    """
     desk = open_desk(home, "run `spendgate revoke`")
     grants = [
         g

@@ -31,7 +31,7 @@ from spendgate_hook.pricing.tools import did_you_mean
 from spendgate_hook.store.ledger import Ledger
 
 MOST_CALLS = UNCOUNTED
-_SCOPE = ("loop", "unpriced", "price", "project", "retry", "lifts")  # on record only if set
+_SCOPE = ("loop", "unpriced", "price", "sizes", "project", "retry", "run", "lifts")
 _GRANT_ID_BYTES = 3  # typed by hand, and only a day's grants need telling apart
 
 
@@ -126,7 +126,14 @@ class Desk:
     def give(self, draft: Grant, minutes: float) -> Grant:
         self.check_grant(draft, minutes)
         with self.ledger.transaction():
+            for earlier in self.replaced_by(draft):
+                self.note(Notice.REVOKED, id=earlier.id)
             return self.note_grant(draft, minutes)
+
+    def replaced_by(self, draft: Grant) -> list[Grant]:
+        """A project has one grant for a tool, or two would add up to more than either says."""
+        same = (draft.project, draft.tool, None)
+        return [g for g in self.gate.grants() if g.project and (g.project, g.tool, g.retry) == same]
 
     def check_grant(self, draft: Grant, minutes: float) -> None:
         is_something = draft.calls_left > 0 and draft.amount_left_micros > 0
@@ -215,6 +222,9 @@ class Desk:
         today = local_day(now_ms())
         if call.day != today:  # it has waited past midnight
             fields["day"] = today
+        for grant in self.gate.usage_for(call, policies.load(self.home)).grants:
+            if grant.retry:  # this is that retry, which came to wait all the same
+                self.note(Notice.REVOKED, id=grant.id)
         return rule_on(self.ledger, call, ruling, **fields)
 
     def record_denial(self, call: Call, message: str | None, stop: bool = False) -> Call:

@@ -14,13 +14,15 @@ from spendgate_hook.core.rules import limit_name, limits
 from spendgate_hook.core.states import Cause, Outcome
 from spendgate_hook.core.usage import UNCOUNTED, Grant, Usage
 from spendgate_hook.gate.gate import Gate
-from spendgate_hook.gate.standing import MAX_GRANT_MINUTES, project_usage
+from spendgate_hook.gate.standing import MAX_GRANT_MINUTES, has_ended, project_usage
 from spendgate_hook.policy import cache as policies
 from spendgate_hook.policy.projects import Projects
+from spendgate_hook.store.search import recently_decided
 
 if TYPE_CHECKING:
     from spendgate_hook.policy.schema import Policy
 
+_LOOKED_BACK = 50  # verdicts; a session with none among them has hardly just been at work
 # Nobody gave these a verdict on their merits.
 _MISSED = (Cause.TIMEOUT, Cause.NO_CONSOLE, Cause.LIMIT, Cause.PAUSED, Cause.WITHDRAWN)
 
@@ -52,12 +54,8 @@ def stops(gate: Gate, draft: Grant) -> list[Stop]:
     return [stop for _, stop in sorted(found, key=itemgetter(0))]
 
 
-def first_stop(gate: Gate, draft: Grant) -> Stop | None:
-    return next(iter(stops(gate, draft)), None)
-
-
 def _stop_text(name: str, limit: int, room: int, draft: Grant, usage: Usage) -> str:
-    whom = "each session" if draft.project and name.startswith("session") else "it"
+    whom = "a session" if draft.project and name.startswith("session") else "it"
     if name == "session_calls":
         return f"session_calls ({limit:,}) will stop {whom} after {room:,} calls."
     called = limit_name(name, usage.project.project)
@@ -65,11 +63,16 @@ def _stop_text(name: str, limit: int, room: int, draft: Grant, usage: Usage) -> 
 
 
 def _usage_under(gate: Gate, draft: Grant, policy: Policy) -> Usage:
-    """A project's grant is judged for a session that has yet to start."""
+    """A project's grant is judged for its last session, unless that has ended."""
     if draft.project:
         projects = Projects(policy)
         project = projects.named.get(draft.project) or Project(key=draft.project)
-        return gate.usage("").but(project=project_usage(gate.ledger, project, projects))
+        recent = recently_decided(gate.ledger, _LOOKED_BACK)
+        own = [c.session_id for c in recent if projects.of(c.project, c.root).key == project.key]
+        running = own[0] if own and not has_ended(gate.ledger, own[0]) else ""
+        return gate.usage(running).but(
+            grants=(), project=project_usage(gate.ledger, project, projects)
+        )
     if last := gate.ledger.last_call_of(draft.session_id):
         return gate.usage_for(last, policy).but(grants=())
     return gate.usage(draft.session_id).but(grants=())
@@ -77,13 +80,6 @@ def _usage_under(gate: Gate, draft: Grant, policy: Policy) -> Usage:
 
 def lifting(draft: Grant, in_the_way: list[Stop]) -> Grant:
     return draft.but(lifts={stop.limit: stop.to for stop in in_the_way if stop.can_lift})
-
-
-def give(desk: Desk, draft: Grant, minutes: float, lift: bool) -> Grant:
-    """With `lift`, the first limit in its way stands higher for as long as the grant lasts."""
-    if lift:
-        draft = lifting(draft, stops(desk.gate, draft)[:1])
-    return desk.give(draft, minutes)
 
 
 def draft_for(

@@ -10,9 +10,9 @@ from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import digest
 from spendgate_hook.gate.gate import Gate
 from spendgate_hook.home import Home
-from spendgate_hook.hosts.claude.paths import root_of
 from spendgate_hook.hosts.claude.settings_files import is_new
 from spendgate_hook.policy.projects import Projects
+from spendgate_hook.policy.repositories import root_of
 from spendgate_hook.store.database import LedgerDamaged
 from spendgate_hook.store.ledger import Ledger
 from spendgate_hook.store.search import calls_starting, sessions_starting

@@ -17,7 +17,8 @@ from spendgate_hook.core.history import Notice
 from spendgate_hook.core.money import MOST
 from spendgate_hook.core.rules import Ruling
 from spendgate_hook.core.states import Cause, Outcome
-from spendgate_hook.core.usage import Grant, kind_of
+from spendgate_hook.core.usage import Grant, kind_of, sizes_of
+from spendgate_hook.core.values import parse
 from spendgate_hook.gate.gate import Gate
 from spendgate_hook.hosts.claude.calls import price
 
@@ -80,7 +81,8 @@ def draft_run(like: Call, calls: int, amount_micros: int, price_micros: int | No
     )
     if price_micros is None:
         return draft
-    return draft.but(unpriced=kind_of(like.tool, like.model), price=price_micros)
+    sizes = sizes_of(parse(like.arguments))
+    return draft.but(unpriced=kind_of(like.tool, like.model), price=price_micros, sizes=sizes)
 
 
 def require_waiting(desk: Desk, like: Call) -> None:
@@ -97,9 +99,9 @@ def approve_run(desk: Desk, like: Call, plan: Plan) -> Approved:
             desk.note_more_calls(like.session_id, plan.calls_to)
         approved, held_back = _approve_listed(desk, plan.now)
         grant = None
+        _end_earlier_runs(desk, plan.left)
         if has_more(plan.left):
-            _end_earlier_runs(desk, plan.left)
-            grant = desk.note_grant(plan.left, RUN_MINUTES)
+            grant = desk.note_grant(plan.left.but(run=True), RUN_MINUTES)
     wake(desk, approved)
     return Approved(approved, held_back, grant)
 
@@ -130,5 +132,5 @@ def _still_waiting(desk: Desk, shown: Call) -> Call | None:
 def _end_earlier_runs(desk: Desk, draft: Grant) -> None:
     """Two grants for the same calls would add up to more than was said."""
     for earlier in desk.gate.usage(draft.session_id).grants:
-        if (earlier.tool, earlier.unpriced) == (draft.tool, draft.unpriced):
+        if earlier.run and (earlier.tool, earlier.unpriced) == (draft.tool, draft.unpriced):
             desk.note(Notice.REVOKED, id=earlier.id)

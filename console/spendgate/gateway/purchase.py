@@ -29,7 +29,7 @@ from spendgate_hook.core.rules import WITHDRAWN, Rule, Ruling, denial
 from spendgate_hook.core.states import Cause
 from spendgate_hook.core.values import digest, parse, storable
 from spendgate_hook.gate.wording import not_approved
-from spendgate_hook.hosts.claude.paths import root_of
+from spendgate_hook.policy.repositories import root_of
 from spendgate_hook.pricing.http import price_request
 
 if TYPE_CHECKING:

@@ -22,7 +22,6 @@ from spendgate_hook.home import DEFAULT, PERSONAL, REDIRECT, Home, read_json_or_
 from spendgate_hook.hosts.claude.calls import load_policy
 from spendgate_hook.hosts.claude.fallback import note_server
 from spendgate_hook.hosts.claude.installation import Installation
-from spendgate_hook.hosts.claude.paths import main_checkout
 from spendgate_hook.hosts.claude.server_sources import configured_servers
 from spendgate_hook.hosts.claude.settings_files import (
     has_gateway,
@@ -32,6 +31,7 @@ from spendgate_hook.hosts.claude.settings_files import (
 )
 from spendgate_hook.hosts.claude.wiring import RECEIPT, SESSION_START, our_entries
 from spendgate_hook.policy import cache as policies
+from spendgate_hook.policy.repositories import main_checkout
 from spendgate_hook.policy.schema import Policy
 from spendgate_hook.pricing.servers import profile_behind, profile_of
 from spendgate_hook.store.gateway_files import GatewayFiles

@@ -18,7 +18,6 @@ from spendgate_hook.core.values import dig
 from spendgate_hook.home import MARKER, Home, read, read_json_or_none
 from spendgate_hook.hosts.claude.event import PROBE_PASSED
 from spendgate_hook.hosts.claude.installation import Installation
-from spendgate_hook.hosts.claude.paths import upwards
 from spendgate_hook.hosts.claude.settings_check import parse_settings
 from spendgate_hook.hosts.claude.settings_files import SettingsFile, other_home, settings_files
 from spendgate_hook.hosts.claude.wiring import (
@@ -30,6 +29,7 @@ from spendgate_hook.hosts.claude.wiring import (
     switches_off,
     wants_gateway,
 )
+from spendgate_hook.policy.repositories import upwards
 
 if TYPE_CHECKING:
     from spendgate_hook.policy.schema import Policy

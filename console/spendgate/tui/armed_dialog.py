@@ -13,7 +13,7 @@ from spendgate.tui.arming import Arming, VerdictKey
 from spendgate.tui.dialogs import Dialog
 from spendgate.tui.pane import Pane
 from spendgate.tui.wiring import Wiring
-from spendgate.view.text import Row, paragraph, usd
+from spendgate.view.text import Row, paragraph, usd, visible
 from spendgate_hook.core.errors import FAULTS, error_message
 
 COUNT = r"[0-9]{0,9}"
@@ -31,7 +31,7 @@ class Field(NamedTuple):
 
 class _TermInput(Input):
     def __init__(self, name: str, field: Field, on_stray: Callable[[], None]) -> None:
-        super().__init__(field.value, id=name, restrict=field.pattern, compact=True)
+        super().__init__(visible(field.value), id=name, restrict=field.pattern, compact=True)
         self._on_stray = on_stray
 
     def restricted(self) -> None:

@@ -1,5 +1,6 @@
 """Asking what calls really cost."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from spendgate.audit.cost import estimate_of
@@ -41,8 +42,10 @@ def for_many(wiring: Wiring, calls: list[Call], query: str, say: Say) -> Prompt:
         else:
             _enter(wiring, [Bill(call, usd(text)) for call in calls], say)
 
+    by_project = Counter(map(wiring.board.names.of, calls))  # a search also matches prompts
     lines = [
         fit(f"Search: {query or 'none, so all projects and dates'}", _ONE_LINE),
+        fit(f"Of: {', '.join(f'{name} {n:,}' for name, n in by_project.items())}", 2 * _ONE_LINE),
         f"Limits count {costs.total(calls)} for them now.",
         "What did each one cost, in dollars?",
     ]

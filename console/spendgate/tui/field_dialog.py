@@ -11,7 +11,7 @@ from spendgate.tui.dialogs import Dialog
 from spendgate.tui.pane import Pane
 from spendgate.tui.wiring import Wiring
 from spendgate.view.fields import fields_of, with_value
-from spendgate.view.text import Row, cells, pad
+from spendgate.view.text import Row, cells, pad, visible
 from spendgate_hook.core.errors import FAULTS, error_message
 from spendgate_hook.core.record import Json
 
@@ -43,7 +43,7 @@ class FieldDialog(Dialog):
         self._submit = submit
         self._raw_editor = raw_editor
         self._fields = fields_of(arguments)
-        self._texts = [field.text for field in self._fields]
+        self._texts = [visible(field.text) for field in self._fields]
         self._picked: int | None = None
 
     def fields(self) -> ComposeResult:

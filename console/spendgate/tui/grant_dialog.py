@@ -24,7 +24,7 @@ class GrantDialog(ArmedDialog):
     def __init__(self, wiring: Wiring, call: Call, say: Say) -> None:
         self._board = wiring.board
         self._project = Projects(self._board.policy).of(call.project, call.root)
-        self._project_name = fit(self._project.name, _NAME_COLUMNS)
+        self._project_name = fit(self._board.names.of(call), _NAME_COLUMNS)
         fields = {"usd": Field("Up to $", "", DOLLARS), "until": Field("Until", _OFFERED_END)}
         super().__init__(wiring, f"Let {self._project_name} spend unasked", fields)
         self._say = say

@@ -56,7 +56,10 @@ class KeyDispatch:
 
     async def _run_binding(self, key: events.Key) -> bool:
         bound = self._app.active_bindings.get(key.key)
-        if bound is None:
+        focused = self._app.focused
+        # Textual leaves out the bindings of keys that a field takes, but overlooks the slash.
+        is_typed = focused is not None and focused.check_consume_key(key.key, key.character)
+        if bound is None or is_typed:
             return False
         return await self._app.run_action(bound.binding.action, bound.node)
 

@@ -22,6 +22,7 @@ from spendgate_hook.core.call import Call, retry_key
 from spendgate_hook.core.project import Project
 from spendgate_hook.policy.projects import Projects
 
+_RETRY_COLUMNS = 200  # four lines of the smallest dialog
 _REMARK_COLUMNS = 52  # one line of a dialog in a terminal of 60 columns
 _RETRY = Binding("a", "retry", "approve retry", tooltip="Let this call pass once if it comes again")
 
@@ -170,8 +171,8 @@ class MissedCall(Reader):
             return
         lines = [
             f"{describe.name(call)}, {costs.cost(call)}",
-            fit(describe.about(call), _REMARK_COLUMNS),
-            f"If {self._project.name} asks for just this again within a day, it passes once.",
+            fit(describe.about(call), _RETRY_COLUMNS),
+            f"If {self.board.names.of(call)} sends just this again within a day, it passes once.",
         ]
         if call.limit_hit:
             lines.append(f"It must still fit under {call.limit_hit}.")

@@ -20,7 +20,6 @@ from spendgate_hook.core.charge import Doubt, ToolRef
 from spendgate_hook.core.clock import MAX_WAIT_S, now_ms
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.money import dollars, typed
-from spendgate_hook.core.project import Project
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.rules import limit_name, limit_value
 from spendgate_hook.core.usage import RAISED_FOR, Grant
@@ -154,7 +153,7 @@ def revoke(wiring: Wiring, say: Say) -> Dialog:
         text = describe.grant_left(grant, now_ms())
         whose = short(grant.session_id)
         if grant.project:
-            whose = Project(key=grant.project).name
+            whose = board.names.of_key(grant.project)
         standing.append(_Standing(whose, text, partial(end, [grant], [])))
     for session_id, raised in board.raises.items():
         text = f"raised to {describe.raised_limits(raised)}"
@@ -207,10 +206,10 @@ def raise_limit(wiring: Wiring, say: Say, selected: Call | None) -> Dialog:
     if need.used:
         standing += f", and {figure(need.used)} is used"
     lines = [
-        f"{standing}. To go on, the session needs {figure(need.to)}.",
+        f"{standing}. To go on, it must be {figure(need.to)}.",
         f"The new limit, {_extent_of_raise(need.limit)}:",
     ]
-    title = f"Raise a limit for {project.name} {short(call.session_id)}"
+    title = f"Raise a limit for {board.names.of(call)} {short(call.session_id)}"
     return Prompt(wiring, title, lines, "raise", submit, value=offered)
 
 

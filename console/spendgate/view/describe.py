@@ -24,6 +24,7 @@ from spendgate_hook.core.usage import RAISED_FOR, UNCOUNTED, Grant, Period
 _GISTS_KEPT = 512  # more than ever wait at once
 _LONGEST_ABOUT = 400  # characters, more than any row shows
 _SAYS_ENOUGH = 16  # characters; "…take 12" needs the prompt's opening after it
+_A_NIGHT_MS = 16 * 3_600_000  # past this, a time of day could be taken for today's
 _VERDICTS: dict[tuple[Outcome, Cause | None], Span] = {
     (Outcome.WAITING, None): ("waiting", "warn"),
     (Outcome.APPROVED, Cause.OPERATOR): ("approved", "good"),
@@ -192,7 +193,8 @@ def final_arguments(call: Call) -> Json:
 
 def grant_left(grant: Grant, now: int, project_name: str | None = None) -> str:
     if grant.project is not None:
-        until = clock(grant.expires_at_ms, "%H:%M")
+        is_far = grant.expires_at_ms - now > _A_NIGHT_MS
+        until = clock(grant.expires_at_ms, "%a %H:%M" if is_far else "%H:%M")
         text = f"{project_name or project(grant.project)}: {_allowance(grant)} until {until}"
     else:
         text = f"{_allowance(grant)}, {span_of_time(grant.expires_at_ms - now)} left"

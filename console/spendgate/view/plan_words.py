@@ -30,7 +30,7 @@ def _raise(short: Shortfall) -> str:
 
 
 def afterwards(plan: Plan, waiting: int, noun: str, minutes: int) -> str:
-    text = f"Later {noun}s will wait for you."
+    text = f"It allows no later {noun}s."
     if has_more(plan.left):
         to_come = plural(plan.left.calls_left, f"later {noun}")
         text = f"Up to {to_come} may pass unasked for {minutes} min."

@@ -17,6 +17,7 @@ Row = list[Span]
 _HIDDEN = ("Cc", "Cf", "Cs", "Zl", "Zp", "Cn")
 _BLANKS = "\u034f\u115f\u1160\u3164\uffa0"  # letters and marks that draw nothing
 _NARROWEST_TEXT = 8  # beside a label; it overflows rather than run down in single letters
+_MOST_MINUTES = 120  # that a countdown shows, with their seconds
 
 
 def visible(text: str) -> str:
@@ -171,6 +172,8 @@ def span_of_time(ms: float) -> str:
 
 def countdown(ms: int) -> str:
     minutes, seconds = divmod(max(0, ceil(ms / 1000)), 60)
+    if minutes >= _MOST_MINUTES:
+        return f"{minutes // 60} h"
     return f"{minutes}:{seconds:02}"
 
 

@@ -10,7 +10,7 @@ from spendgate_hook.core.money import dollars, micros
 from spendgate_hook.core.project import PROJECT_LIMITS, Project
 from spendgate_hook.core.record import Record
 from spendgate_hook.core.states import Cause, Outcome
-from spendgate_hook.core.usage import RAISED_FOR, Grant, Usage, kind_of
+from spendgate_hook.core.usage import RAISED_FOR, Grant, Usage, kind_of, sizes_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,16 +88,18 @@ def over_limit(name: str, reason: str | None) -> Ruling:
     return denial(Cause.LIMIT, f"rule:{name}", reason).but(limit_hit=name)
 
 
-def at_granted_price(tool: str, charge: Charge, usage: Usage) -> Charge:
-    """Give a call of unknown cost the price that the operator named for its kind in a grant."""
+def at_granted_price(tool: str, charge: Charge, usage: Usage) -> tuple[Charge, Usage]:
+    """Give a call of unknown cost the price named in a grant, which alone may then pay for it."""
     if charge.doubt != Doubt.COST or charge.reserved is not None or not charge.plain:
-        return charge
+        return charge, usage
     for grant in usage.grants:
-        if grant.price is not None and grant.unpriced == kind_of(tool, charge.model):
+        if grant.price is None or grant.unpriced != kind_of(tool, charge.model):
+            continue
+        if grant.sizes == sizes_of(charge.work):  # one picture's price is not that of fifty
             priced = charge.but(reserved=grant.price * charge.units, doubt=None)
             if by_grant(grant, tool, priced):
-                return priced
-    return charge
+                return priced, usage.but(grants=(grant,))
+    return charge, usage
 
 
 def refusal(charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
@@ -144,14 +146,19 @@ def by_grant(grant: Grant, tool: str, charge: Charge) -> Ruling | None:
 
 
 def _standing_approval(tool: str, charge: Charge, policy: Policy, usage: Usage) -> Ruling | None:
+    def fits_with(*grants: Grant) -> bool:
+        """A limit that one grant lifts still holds for another, and for auto_approve."""
+        is_any_lifted = any(grant.lifts for grant in usage.grants)
+        return not is_any_lifted or not refusal(charge, policy, usage.but(grants=grants))
+
     for grant in usage.grants:
-        if ruling := by_grant(grant, tool, charge):
+        if (ruling := by_grant(grant, tool, charge)) and fits_with(grant):
             return ruling
     if charge.doubt or charge.reserved is None:
         return None
     auto = policy.auto_approve
     is_listed = tool in auto.tools or charge.label in auto.tools
-    if is_listed and charge.reserved <= micros(auto.max_usd):
+    if is_listed and charge.reserved <= micros(auto.max_usd) and fits_with():
         return Ruling(outcome=Outcome.APPROVED, cause=Cause.AUTO, decided_by=Rule.AUTO_APPROVE)
     return None
 

@@ -15,6 +15,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+_SIZES = (
+    *("n", "num_images", "num_outputs", "count", "sampleCount", "resolution", "quality"),
+    *("duration", "duration_seconds", "durationSeconds", "seconds", "music_length_ms"),
+)
 UNCOUNTED = 10**9  # calls, in a grant or a limit: more than anyone means, and far from overflowing
 
 
@@ -44,9 +48,11 @@ class Grant(Record):
     loop: str | None = None  # if it is only for one command's requests
     unpriced: str | None = None  # the one `kind_of` call that it covers without a known price
     price: int | None = None  # what the operator said that one of that kind costs
+    sizes: str = ""  # the `sizes_of` the call that they said it of
     project: str | None = None  # the key of the project whose sessions it is for, in place of one
     retry: str | None = None  # the `retry_key` of the one missed call that it is for
-    lifts: dict[str, int] = {}  # limits that stand higher for its sessions while it lasts
+    run: bool = False  # it is the rest of an "approve this and the next N"
+    lifts: dict[str, int] = {}  # limits that stand higher while it lasts, for it and for a person
 
     def is_for(self, session_id: str, project: str | None) -> bool:
         if self.project is not None:
@@ -63,6 +69,18 @@ class Grant(Record):
 
 def kind_of(tool: str, model: str | None) -> str:
     return f"{tool} {model or ''}".strip()
+
+
+def sizes_of(arguments: object) -> str:
+    """Return the settings that a price usually depends on, at whatever depth they stand."""
+    found = set()
+    pending = [arguments]
+    while pending:
+        table = pending.pop()
+        if isinstance(table, dict):
+            found |= {f"{name}={table[name]}" for name in _SIZES if name in table}
+            pending += table.values()
+    return " ".join(sorted(found))
 
 
 class ProjectUsage(Record):
@@ -97,10 +115,11 @@ class Usage(Record):
 
 def grants_for(call: Call, project: Project, live: Iterable[Grant]) -> tuple[Grant, ...]:
     """Return the grants that a call may draw on, those that are meant most for it first."""
+    folder = call.root or call.project  # a folder's grant goes on once its project has a name
     found = [
         grant
         for grant in live
-        if grant.is_for(call.session_id, project.key)
+        if (grant.is_for(call.session_id, project.key) or grant.project == folder)
         and grant.loop in (None, call.loop)
         and (grant.retry is None or grant.retry == retry_key(call))
     ]
@@ -114,18 +133,22 @@ def grant_left(granted: Entry, used: Total, now_ms: int) -> Grant | None:
         session_id=terms["session_id"],
         tool=terms["tool"],
         calls_left=terms["calls"] - used.calls,
-        amount_left_micros=terms["amount"] - used.held,
+        amount_left_micros=max(0, terms["amount"] - used.held),
         expires_at_ms=granted.at_ms + round(terms["minutes"] * MINUTE_MS),
         loop=terms.get("loop"),
         unpriced=terms.get("unpriced"),
         price=terms.get("price"),
+        sizes=terms.get("sizes", ""),
         project=terms.get("project"),
         retry=terms.get("retry"),
+        run=terms.get("run", False),
         lifts=terms.get("lifts", {}),
     )
     is_current = granted.at_ms <= now_ms < grant.expires_at_ms
     needs_no_dollars = grant.retry or (grant.unpriced and grant.price is None)
-    if is_current and grant.calls_left > 0 and (grant.amount_left_micros > 0 or needs_no_dollars):
+    may_refill = used.reserved > 0  # so it must stay where the operator can see and revoke it
+    has_dollars = grant.amount_left_micros > 0 or may_refill or needs_no_dollars
+    if is_current and grant.calls_left > 0 and has_dollars:
         return grant
     return None
 

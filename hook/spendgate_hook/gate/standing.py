@@ -89,7 +89,10 @@ def unanswered_limit(ledger: Ledger, session_id: str) -> str | None:
     last = ledger.latest(Notice.UNANSWERED, session_id)
     if last is None or local_day(last.at_ms) != local_day(now_ms()):
         return None
-    since = (ledger.latest(Notice.RAISED, session_id), ledger.latest(Notice.POLICY))
+    since = (
+        ledger.latest(Notice.RAISED, session_id),
+        *map(ledger.latest, (Notice.POLICY, Notice.AWAY)),
+    )
     if any(entry and entry.seq > last.seq for entry in since):
         return None
     return str(last.body["limit"])

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 
 from spendgate_hook.core.money import micros
 from spendgate_hook.core.project import PROJECT_LIMITS, Project
+from spendgate_hook.policy.repositories import root_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 class Projects:
     def __init__(self, policy: Policy) -> None:
         self.named: dict[str, Project] = {}
+        self._roots: dict[str, str] = {}
         self._by_folder: dict[str, Project] = {}
         for name, table in policy.projects.items():
             written = {limit: getattr(table, key) for key, limit in PROJECT_LIMITS.items()}
@@ -30,8 +33,20 @@ class Projects:
 
         Of two projects that hold the folder, the inner one has it.
         """
-        holding = self._holding(folder) or self._holding(root or "")
-        return holding or Project(key=root or folder)
+        root = self.root(folder, root)
+        holding = self._holding(folder) or self._holding(root)
+        return holding or Project(key=root)
+
+    def _root_now(self, folder: str) -> str:
+        """An old call has no root on record, so it goes with the repository that is there today."""
+        if folder not in self._roots:
+            self._roots[folder] = folder
+            with suppress(OSError, ValueError):
+                self._roots[folder] = root_of(folder) or folder
+        return self._roots[folder]
+
+    def root(self, folder: str, root: str | None) -> str:
+        return root or self._root_now(folder)
 
     def _holding(self, folder: str) -> Project | None:
         folder = _comparable(folder)

@@ -4,7 +4,10 @@ from spendgate_hook.core.call import Call
 from spendgate_hook.store.ledger import Ledger
 
 _LOOKED_BACK = 20_000  # records; a tool that was never billed must not cost a scan of years
-_UNATTENDED = "cause IN ('timeout', 'no_console', 'limit', 'rule', 'paused', 'error', 'grant')"
+_UNATTENDED = (
+    "(cause IN ('timeout', 'no_console', 'limit', 'rule', 'paused', 'error', 'grant')"
+    " OR cause = 'withdrawn' AND loop IS NOT NULL)"  # a script that gave up, and not an Esc
+)
 _LAST_RECORD_BY = "SELECT seq FROM records WHERE time <= ? ORDER BY seq DESC LIMIT 1"
 
 

@@ -48,7 +48,7 @@ class Event(Record):
     def request(self) -> Request:
         from spendgate_hook.core.call import ID_LENGTH, fresh_id
         from spendgate_hook.core.request import Request
-        from spendgate_hook.hosts.claude.paths import root_of
+        from spendgate_hook.policy.repositories import root_of
 
         call_id = fresh_id()
         if self.use_id:

@@ -13,11 +13,10 @@ from spendgate_hook.hosts.claude import paths as claude_paths
 from spendgate_hook.hosts.claude.paths import (
     config_folder,
     listed,
-    main_checkout,
     state_file,
-    upwards,
 )
 from spendgate_hook.hosts.claude.process import client_words, flag_values
+from spendgate_hook.policy.repositories import main_checkout, upwards
 
 
 def _table(value: object) -> Json:
