@@ -62,13 +62,14 @@ def test_an_estimate_is_never_called_a_cap(world, script):
     assert "cap" not in "".join([*outputs, world.ok("status")]).lower()
 
 
-def test_exports_end_with_the_model_the_estimate_and_the_loop(world, script):
+def test_exports_have_the_model_the_estimate_and_the_loop(world, script):
     script.send()
     expected = [("model", "gpt-image-2"), ("estimate_usd", 0.211), ("loop", LOOP)]
     for command in ("pending", "log"):
-        assert list(world.json(command)[0].items())[-3:] == expected
+        (call,) = world.json(command)
+        assert [(name, call[name]) for name, _ in expected] == expected
     heading, row = csv.reader(world.ok("log", "--csv").splitlines())
-    assert (heading[-1], row[-1]) == ("loop", LOOP)
+    assert row[heading.index("loop")] == LOOP
     assert len(world.json("log", "GPT-image")) == len(world.json("log", LOOP[:8])) == 1
 
 

@@ -39,14 +39,21 @@ class Operator:
         await self.until(lambda: all(text in self.text for text in texts))
 
     async def ready(self, *texts):
-        await self.sees("a approve", *texts)
+        def is_armed():
+            if "L raise limit" not in self.text:
+                return "a approve" in self.text
+            arming = self.app.screen.selection.arming
+            return all(arming.would_count(key, time.monotonic()) for key in VerdictKey)
+
+        await self.until(is_armed)
+        await self.sees(*texts)
         await self.pilot.pause()
 
     async def type(self, keys, apart_s=0):
         """Send keys that count as arriving now and at even steps, however slow the machine is."""
         began = time.monotonic()
         for step, key in enumerate(keys):
-            press = events.Key(key, key)
+            press = events.Key(key, key if len(key) == 1 else None)
             press.time = began + step * apart_s
             self.app.post_message(press)
             await asyncio.sleep(apart_s)
@@ -237,8 +244,10 @@ async def test_more_time(world):
         await op.ready()
         await op.press("plus")
         await op.sees("denied in 119:")
+        world.ok("away")
+        await op.sees("denied in 23 h")
         await op.press("plus")
-        await op.sees("no longer than 2 hours")
+        await op.sees("no longer than 24 hours")
 
 
 async def test_an_open_console_counts_as_present(world):
@@ -369,7 +378,7 @@ async def test_agent_text_is_only_text(world):
             await op.ready()
             await op.press(*([keys] if isinstance(keys, str) else keys))
             await op.until(lambda: "Reading" not in op.text and "Searching" not in op.text)
-            assert not set(op.text) & set("\x1b\x07\x9b\u202e\u200b")
+            assert not set(op.text) & set("\x1b\x07\x9b\u202e\u200b"), keys
             while len(op.app.screen_stack) > 1:
                 await op.press("escape")
 

@@ -104,18 +104,20 @@ async def test_the_first_key_that_closes_a_dialog_is_the_only_one_to_count(busy,
 
 
 async def test_nothing_that_follows_escape_counts(busy, actions):
-    busy.policy("limits.session_usd = 1")
+    busy.policy("limits.call_usd = 3")
+    busy.send(event(arguments=paid(5), session="other"))  # so that L has a limit to raise
     async with console(busy) as op:
         await op.ready()
         await op.press("space", "k")
+        arming = op.app.screen.selection.arming  # the stray keys of each round disarm it
         for opening in (*"cDLeEAbuzrvhs", "question_mark"):
-            await op.ready()
+            await op.until(lambda: arming.would_count(VerdictKey.DENY, time.monotonic()))
             await op.press(opening)
             await at_once(op, "escape", "escape", "enter", "ctrl+s", "y", "a", "d", "p", "h")
             assert len(op.app.screen_stack) == 1, opening
             assert op.app.screen.selection.marks, opening
     assert actions == []
-    assert outcomes(busy) == ["approved", "waiting", "waiting"]
+    assert outcomes(busy) == ["approved", "waiting", "waiting", "denied"]
 
 
 async def test_a_held_closing_key_does_not_reach_the_queue(busy):

@@ -219,3 +219,15 @@ async def test_a_budget_is_written_to_the_policy(world):
         await op.sees("acme has a budget of $60.00")
         await op.until(lambda: "acme" in op.app.board.policy.projects)
         assert op.app.board.policy.projects["acme"].total_usd == 60
+
+
+async def test_editing_one_field_leaves_the_others_exactly_as_they_were(world):
+    asked = paid(prompt="two\nlines \x1b[0m", resolution="1080p")
+    hook, _ = world.hold(event(arguments=asked))
+    async with console(world) as op:
+        await op.ready("1080p")
+        await op.press("e", "1", *"720p", "enter")
+        await op.ready("Changed by you")
+        await op.press("a")
+        await op.sees("Approved")
+    assert hook.answer().output["updatedInput"] == asked | {"resolution": "720p"}

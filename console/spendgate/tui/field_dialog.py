@@ -73,7 +73,7 @@ class FieldDialog(Dialog):
         if index == self._picked:
             mark = ("> ", "cursor")
         role = ""
-        if self._texts[index] != field.text:
+        if self._texts[index] != visible(field.text):
             role = "good"
         number = pad(_NUMBERS[index : index + 1], 2)
         name = f"{pad(field.name, columns)}  "
@@ -116,7 +116,7 @@ class FieldDialog(Dialog):
     def _changed_arguments(self) -> Json:
         arguments = self._arguments
         for field, text in zip(self._fields, self._texts, strict=True):
-            if text != field.text:
+            if text != visible(field.text):
                 arguments = with_value(arguments, field.path, field.read(text))
         return arguments
 
