@@ -45,7 +45,7 @@ def test_each_statement_matches_what_the_service_charged(world):
         agents = [use("Agent", task | {"prompt": f"play:{name}"}) for name in plays]
         client.run(*agents, cwd=folders["bolt"], **plays)
 
-        world.ok("grant", "--project", "acme", "--usd", 20, "--until", "8am")
+        world.ok("grant", "--project", "acme", "--usd", 20, "--until", "10h")
         night = run_of(6, "generate_video", "Acme night", 2)[:-1]  # the last is never polled
         client.run(*night, cwd=folders["acme"].parent)
         prompts = [call["prompt"] for call in client.spent() if "prompt" in call]

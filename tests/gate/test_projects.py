@@ -3,6 +3,7 @@
 import pytest
 
 from spendgate.audit.replay import replay_history
+from spendgate.desk.bills import Bill, enter_bills
 from spendgate.desk.budgets import needed, raise_for, set_budget
 from spendgate.desk.grants import approve_retry, draft_for, lifting, stops
 from spendgate.desk.until import minutes_until
@@ -326,3 +327,14 @@ def test_a_projects_grant_names_the_limit_that_its_running_session_is_near(offic
     office.approved(in_acme(9))
     (stop,) = stops(office.gate, draft_for("", acme(office), usd(8), 4))
     assert (stop.limit, stop.to) == ("session_usd", usd(17))
+
+
+def test_a_bill_that_comes_after_an_entered_one_is_on_record_once(bare, office):
+    asked = costing(5)
+    enter_bills(office.desk, [Bill(office.approved(asked), usd(1))])
+    office.ran(asked, job="j")
+    for _ in range(2):
+        office.polled(job="j", bill=usd(4.5))
+    assert office.today() == (1, 0)
+    (told,) = [e["text"] for e in bare.json("log", "--events") if e["kind"] == "bill_differs"]
+    assert "at $4.50; the $1.00 that was entered stands" in told

@@ -321,6 +321,11 @@ def event_text(entry: Entry) -> str:
             text = f"{whose} is back at the policy's limits"
         case Notice.REPLY_LOST:
             text = f"a reply to {body['tool']} in {whose} could not be read. {body['why']}"
+        case Notice.BILL_DIFFERS:
+            text = (
+                f"the service billed call {short(body['id'])} at {dollars(body['reported'])}; "
+                f"the {dollars(body['entered'])} that was entered stands"
+            )
         case Notice.POLICY:
             text = "; ".join(_setting(name, value) for name, value in body["changed"].items())
         case _:

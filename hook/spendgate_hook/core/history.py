@@ -25,6 +25,7 @@ class Notice(StrEnum):
     LOOP_REFUSED = auto()  # the rest of one command's requests
     GATEWAY_FAULT = auto()
     UNANSWERED = auto()  # a call waited in vain for its limit to be raised
+    BILL_DIFFERS = auto()  # a service reported another figure than the one that was entered
     AWAY = auto()
     BACK = auto()
     SESSION_ENDED = auto()

@@ -91,8 +91,6 @@ def _as_sent(call: Call, sent: Call) -> Json:
 
 def _what_it_made(ledger: Ledger, call: Call, reply: Reply, may_be_replay: bool) -> Json:
     fields: Json = {}
-    if call.entered_by:
-        return fields
     if reply.job:
         owner = _owner(ledger, call.profile, reply.job)
         if owner is None or owner.id == call.id:
@@ -103,6 +101,8 @@ def _what_it_made(ledger: Ledger, call: Call, reply: Reply, may_be_replay: bool)
         fields["billed"] = 0
     if reply.quote is not None and call.quote is None and _is_single(call):
         fields["quote"] = reply.quote
+    if call.entered_by:
+        fields.pop("billed", None)
     return fields
 
 
@@ -110,8 +110,16 @@ def _note_bill(ledger: Ledger, call: Call, reply: Reply) -> None:
     bill = reply.bill
     if reply.failed and call.billed is None:
         bill = 0
-    if bill not in (None, call.billed) and not call.entered_by:  # a person's word stands
+    if bill in (None, call.billed):
+        return
+    if not call.entered_by:
         ledger.change(call, Step.BILLED, billed=bill)
+        return
+    # A person's word stands, and the service's goes on record beside it.
+    last = ledger.latest(Notice.BILL_DIFFERS, call.id)
+    if last is None or last.body["reported"] != bill:
+        figures = {"reported": bill, "entered": call.billed, "session_id": call.session_id}
+        ledger.note(Notice.BILL_DIFFERS, call.id, id=call.id, **figures)
 
 
 def _owner(ledger: Ledger, profile: str, job: str) -> Call | None:

@@ -55,6 +55,7 @@ TOPICS = {
     Notice.LOOP_REFUSED: "loop:",
     Notice.GATEWAY_FAULT: "gateway",
     Notice.UNANSWERED: "unanswered:",
+    Notice.BILL_DIFFERS: "differs:",
     Notice.AWAY: "away",
     Notice.BACK: "away",
     Notice.SESSION_ENDED: "ended:",
