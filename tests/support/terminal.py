@@ -59,8 +59,10 @@ class Terminal:
         self._mark = len(self.output)
         os.write(self.fd, keys.encode())
 
-    def finish(self):
+    def finish(self, seconds=60):
+        deadline = time.monotonic() + seconds
         while self.process.poll() is None:
+            assert time.monotonic() < deadline, self.output[-3000:]
             self.read(0.05)
         self.settle()
         return self.process.returncode

@@ -86,7 +86,7 @@ def test_no_color_emits_no_colour(world):
 
 def test_a_crash_fails_and_keeps_arguments_out_of_the_traceback(world):
     world.hold(event(arguments=paid(api_key="hush-hush")))
-    crash = "import spendgate.view.card as r; r.in_brief = None; "
+    crash = "import spendgate.view.card_rows as r; r.fitted = None; "
     crash += "from spendgate.__main__ import main; main()"
     with Terminal([world.bin / "python", "-c", crash], world.env) as screen:
         assert screen.finish() == 1
