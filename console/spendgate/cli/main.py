@@ -19,8 +19,19 @@ from spendgate_hook.hosts.claude.settings_files import other_home
 SECTIONS = {
     "setup": ("Getting started", "demo", "install", "uninstall", "doctor", "repair", "completion"),
     "queue": ("The queue", "pending", "approve", "deny"),
-    "standing": ("Standing decisions", "status", "grant", "revoke", "raise", "pause", "resume"),
-    "audit": ("The audit", "log", "show", "report", "verify"),
+    "budgets": ("Budgets", "budget", "grant"),
+    "standing": (
+        "Standing decisions",
+        "status",
+        "revoke",
+        "raise",
+        "pause",
+        "resume",
+        "away",
+        "back",
+    ),
+    "audit": ("The audit", "log", "show", "verify"),
+    "invoices": ("Invoices", "report", "settle"),
     "policy": ("The policy", "policy", "classify"),
 }
 MODULES = {name: module for module, (_, *names) in SECTIONS.items() for name in names}

@@ -7,8 +7,9 @@ import click
 
 from spendgate.cli.options import json_option
 from spendgate.cli.output import print_json, print_rows, say, width
-from spendgate.desk.changes import with_cap
+from spendgate.desk.changes import late_refusal, with_cap
 from spendgate.desk.desk import MOST_CALLS, Desk, open_desk
+from spendgate.desk.grants import approve_retry
 from spendgate.desk.lookup import find_call, open_read_only, real_arguments
 from spendgate.desk.loop_plan import (
     Allowance,
@@ -22,11 +23,13 @@ from spendgate.desk.loops import allow_loop, refuse_loop
 from spendgate.view import card_rows, costs, describe, exports, loop_replies
 from spendgate.view.arguments import differences, leaves
 from spendgate.view.card import Card
+from spendgate.view.surroundings import Surroundings
 from spendgate.view.text import Row, usd
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import parse, put
+from spendgate_hook.gate.gate import Gate
 from spendgate_hook.home import Home
 from spendgate_hook.policy import cache as policies
 
@@ -50,12 +53,7 @@ def pending(home: Home, as_json: bool) -> None:
     waiting = gate.ledger.waiting()
     if not as_json:  # a loop has one card, that of its oldest request
         waiting = [calls[0] for calls in grouped(waiting).values()]
-    policy = policies.load(home) if waiting else None
-    cards = [
-        Card(gate, policy, call, arguments)
-        for call in waiting
-        if policy and (arguments := real_arguments(gate, call)) is not None
-    ]
+    cards = _cards(gate, waiting)
     if as_json:
         print_json(card.json() for card in cards)
         return
@@ -64,6 +62,18 @@ def pending(home: Home, as_json: bool) -> None:
         print_rows([*_loop_hint(card), []])
     if not cards:
         click.echo("Nothing waits.")
+
+
+def _cards(gate: Gate, waiting: list[Call]) -> list[Card]:
+    if not waiting:
+        return []
+    policy = policies.load(gate.home)
+    around = Surroundings.read(gate, policy)
+    return [
+        Card(gate, policy, call, arguments, around=around)
+        for call in waiting
+        if (arguments := real_arguments(gate, call)) is not None
+    ]
 
 
 def _loop_hint(card: Card) -> list[Row]:
@@ -92,6 +102,9 @@ def _loop_hint(card: Card) -> list[Row]:
 )
 @click.option("--usd", "amount", type=usd, help="With --more: up to this. By default, their price.")
 @click.option("--raise-calls", is_flag=True, help="With --more: raise session_calls as needed.")
+@click.option(
+    "--retry", is_flag=True, help="ID missed its verdict: let it through when sent again."
+)
 @json_option
 @click.pass_obj
 def approve(
@@ -102,6 +115,7 @@ def approve(
     more: int | None,
     amount: int | None,
     raise_calls: bool,
+    retry: bool,
     as_json: bool,
 ) -> None:
     """Let a waiting call through, or more of its loop. ID may be shortened."""
@@ -109,8 +123,13 @@ def approve(
         raise click.UsageError("--usd and --raise-calls go with --more.")
     if more and (settings or cap is not None):
         raise click.UsageError("--more approves requests as they are, so without --set or --cap.")
+    if retry and (more or settings or cap is not None):
+        raise click.UsageError("--retry approves a call as it was, so with no other option.")
     desk = open_desk(home, "run `spendgate approve`")
     call = find_call(desk.ledger, call_id, waiting_first=True)
+    if retry:
+        _approve_retry(desk, call, as_json)
+        return
     if more:
         _allow_more(desk, call, Allowance(more, amount), raise_calls, as_json)
         return
@@ -123,6 +142,16 @@ def approve(
             changed = with_cap(desk.gate, call, changed, cap)
     changes = differences(asked or {}, changed or {})
     _report("Approved", desk.approve(call.id, changed), as_json, *(f"  {c}" for c in changes))
+
+
+def _approve_retry(desk: Desk, call: Call, as_json: bool) -> None:
+    made = approve_retry(desk, call)
+    what = f"{describe.name(call)}, {costs.cost(call)}"
+    lines = [f"If it is sent again within a day, this passes once: {what}."]
+    if refused := late_refusal(desk.gate, call):
+        why = refused.reason or "Spending is paused."
+        lines.append(f"As things stand it would still be stopped. {why}")
+    say(as_json, exports.grant_json(made), *lines)
 
 
 def _allow_more(

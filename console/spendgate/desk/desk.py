@@ -10,28 +10,28 @@ from spendgate.desk.lookup import real_arguments
 from spendgate.desk.operator import operator, refuse_agent
 from spendgate_hook.core.call import Call, short
 from spendgate_hook.core.charge import ToolRef
-from spendgate_hook.core.clock import MINUTE_MS, local_day, now_ms
+from spendgate_hook.core.clock import MAX_WAIT_S, MINUTE_MS, local_day, now_ms
 from spendgate_hook.core.errors import GateError
 from spendgate_hook.core.history import Notice
 from spendgate_hook.core.mask.arguments import mask_text
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.rules import Ruling, denial, limit_value, limits
 from spendgate_hook.core.states import Cause, Outcome, Step
-from spendgate_hook.core.usage import Grant
+from spendgate_hook.core.usage import UNCOUNTED, Grant
 from spendgate_hook.core.values import digest, storable
 from spendgate_hook.gate.gate import Gate, set_up
 from spendgate_hook.gate.policy_history import note_policy
 from spendgate_hook.gate.rulings import rule_on
-from spendgate_hook.gate.standing import MAX_GRANT_MINUTES, is_paused
+from spendgate_hook.gate.standing import MAX_GRANT_MINUTES, is_away, is_paused
 from spendgate_hook.gate.zone import set_zone
 from spendgate_hook.home import Home
 from spendgate_hook.hosts.claude.settings_files import is_new, other_home
-from spendgate_hook.hosts.claude.wiring import MAX_WAIT_S
 from spendgate_hook.policy import cache as policies
 from spendgate_hook.pricing.tools import did_you_mean
 from spendgate_hook.store.ledger import Ledger
 
-MOST_CALLS = 10**9  # in a grant or a limit: more than anyone means, and far from overflowing
+MOST_CALLS = UNCOUNTED
+_SCOPE = ("loop", "unpriced", "price", "sizes", "project", "retry", "run", "lifts")
 _GRANT_ID_BYTES = 3  # typed by hand, and only a day's grants need telling apart
 
 
@@ -113,13 +113,6 @@ class Desk:
         minutes: float,
         tool: str | None,
     ) -> Grant:
-        if calls < 1 or amount_micros <= 0 or not 0 < minutes <= MAX_GRANT_MINUTES:
-            raise GateError(
-                f"A grant needs 1 call or more, over $0, and up to {MAX_GRANT_MINUTES} minutes."
-            )
-        names_requests = tool and tool.endswith(" request")  # as in "openai request"
-        if tool and not names_requests and (meant := did_you_mean(tool, policies.load(self.home))):
-            raise GateError(f"{tool} is no paid tool of the policy. The nearest is {meant}.")
         draft = Grant(
             id="",
             session_id=session_id,
@@ -127,11 +120,31 @@ class Desk:
             calls_left=min(calls, MOST_CALLS),
             amount_left_micros=amount_micros,
             expires_at_ms=0,
-            loop=None,
-            unpriced=None,
         )
+        return self.give(draft, minutes)
+
+    def give(self, draft: Grant, minutes: float) -> Grant:
+        self.check_grant(draft, minutes)
         with self.ledger.transaction():
+            for earlier in self.replaced_by(draft):
+                self.note(Notice.REVOKED, id=earlier.id)
             return self.note_grant(draft, minutes)
+
+    def replaced_by(self, draft: Grant) -> list[Grant]:
+        """A project has one grant for a tool, or two would add up to more than either says."""
+        same = (draft.project, draft.tool, None)
+        return [g for g in self.gate.grants() if g.project and (g.project, g.tool, g.retry) == same]
+
+    def check_grant(self, draft: Grant, minutes: float) -> None:
+        is_something = draft.calls_left > 0 and draft.amount_left_micros > 0
+        if not is_something or not 0 < minutes <= MAX_GRANT_MINUTES:
+            raise GateError(
+                f"A grant needs 1 call or more, over $0, and up to {MAX_GRANT_MINUTES} minutes."
+            )
+        tool = draft.tool
+        names_requests = tool and tool.endswith(" request")  # as in "openai request"
+        if tool and not names_requests and (meant := did_you_mean(tool, policies.load(self.home))):
+            raise GateError(f"{tool} is no paid tool of the policy. The nearest is {meant}.")
 
     def revoke(self, grants: list[Grant]) -> None:
         with self.ledger.transaction():
@@ -174,6 +187,16 @@ class Desk:
             if is_paused(self.ledger):
                 self.note(Notice.RESUMED)
 
+    def set_away(self, away: bool) -> None:
+        """While away, calls wait for as long as they can, and so do those that wait already."""
+        with self.ledger.transaction():
+            if away != is_away(self.ledger):
+                self.note(Notice.AWAY if away else Notice.BACK)
+            for call in self.ledger.waiting() if away else []:
+                last_ms = call.asked_at_ms + MAX_WAIT_S * 1000
+                if now_ms() < (call.expires_at_ms or 0) < last_ms:
+                    self.ledger.change(call, Step.EXTENDED, expires_at_ms=last_ms)
+
     # Settings
 
     def move_to_zone(self, name: str) -> None:
@@ -199,6 +222,9 @@ class Desk:
         today = local_day(now_ms())
         if call.day != today:  # it has waited past midnight
             fields["day"] = today
+        for grant in self.gate.usage_for(call, policies.load(self.home)).grants:
+            if grant.retry:  # this is that retry, which came to wait all the same
+                self.note(Notice.REVOKED, id=grant.id)
         return rule_on(self.ledger, call, ruling, **fields)
 
     def record_denial(self, call: Call, message: str | None, stop: bool = False) -> Call:
@@ -214,9 +240,7 @@ class Desk:
             id=os.urandom(_GRANT_ID_BYTES).hex(),
             expires_at_ms=now_ms() + round(minutes * MINUTE_MS),
         )
-        scope = {}
-        if grant.loop:
-            scope = {"loop": grant.loop, "unpriced": grant.unpriced}
+        scope = {name: value for name in _SCOPE if (value := getattr(grant, name))}
         self.note(
             Notice.GRANTED,
             id=grant.id,

@@ -4,10 +4,22 @@ from __future__ import annotations
 
 from enum import StrEnum, auto
 
+from spendgate_hook.core.call import Call, retry_key
 from spendgate_hook.core.clock import MINUTE_MS, local_day, month_of
 from spendgate_hook.core.counting import Total
 from spendgate_hook.core.history import Entry
+from spendgate_hook.core.project import Project
 from spendgate_hook.core.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+_SIZES = (
+    *("n", "num_images", "num_outputs", "count", "sampleCount", "resolution", "quality"),
+    *("duration", "duration_seconds", "durationSeconds", "seconds", "music_length_ms"),
+)
+UNCOUNTED = 10**9  # calls, in a grant or a limit: more than anyone means, and far from overflowing
 
 
 class Period(StrEnum):
@@ -34,18 +46,48 @@ class Grant(Record):
     amount_left_micros: int
     expires_at_ms: int
     loop: str | None = None  # if it is only for one command's requests
-    unpriced: str | None = None  # the one `kind_of` request that it covers without a price
+    unpriced: str | None = None  # the one `kind_of` call that it covers without a known price
+    price: int | None = None  # what the operator said that one of that kind costs
+    sizes: str = ""  # the `sizes_of` the call that they said it of
+    project: str | None = None  # the key of the project whose sessions it is for, in place of one
+    retry: str | None = None  # the `retry_key` of the one missed call that it is for
+    run: bool = False  # it is the rest of an "approve this and the next N"
+    lifts: dict[str, int] = {}  # limits that stand higher while it lasts, for it and for a person
+
+    def is_for(self, session_id: str, project: str | None) -> bool:
+        if self.project is not None:
+            return self.project == project
+        return self.session_id == session_id
 
     def covers(self, tool: str, label: str, units: int, amount_micros: int) -> bool:
         fits = units <= self.calls_left and amount_micros <= self.amount_left_micros
         return fits and self.tool in (None, tool, label)
 
     def covers_unpriced(self, kind: str, units: int) -> bool:
-        return kind == self.unpriced and units <= self.calls_left
+        return kind == self.unpriced and self.price is None and units <= self.calls_left
 
 
 def kind_of(tool: str, model: str | None) -> str:
     return f"{tool} {model or ''}".strip()
+
+
+def sizes_of(arguments: object) -> str:
+    """Return the settings that a price usually depends on, at whatever depth they stand."""
+    found = set()
+    pending = [arguments]
+    while pending:
+        table = pending.pop()
+        if isinstance(table, dict):
+            found |= {f"{name}={table[name]}" for name in _SIZES if name in table}
+            pending += table.values()
+    return " ".join(sorted(found))
+
+
+class ProjectUsage(Record):
+    project: Project
+    total: Total = Total()
+    day: Total = Total()
+    month: Total = Total()
 
 
 class Usage(Record):
@@ -56,6 +98,7 @@ class Usage(Record):
     month: Total = Total()
     raised: dict[str, int] = {}
     grants: tuple[Grant, ...] = ()
+    project: ProjectUsage = ProjectUsage(project=Project(key=""))
 
     def used(self, limit: str) -> int:
         return {
@@ -64,7 +107,23 @@ class Usage(Record):
             "session_usd": self.session.held,
             "day_usd": self.day.held,
             "month_usd": self.month.held,
+            "project_total_usd": self.project.total.held,
+            "project_day_usd": self.project.day.held,
+            "project_month_usd": self.project.month.held,
         }[limit]
+
+
+def grants_for(call: Call, project: Project, live: Iterable[Grant]) -> tuple[Grant, ...]:
+    """Return the grants that a call may draw on, those that are meant most for it first."""
+    folder = call.root or call.project  # a folder's grant goes on once its project has a name
+    found = [
+        grant
+        for grant in live
+        if (grant.is_for(call.session_id, project.key) or grant.project == folder)
+        and grant.loop in (None, call.loop)
+        and (grant.retry is None or grant.retry == retry_key(call))
+    ]
+    return tuple(sorted(found, key=lambda grant: (grant.retry is None, grant.project is not None)))
 
 
 def grant_left(granted: Entry, used: Total, now_ms: int) -> Grant | None:
@@ -74,13 +133,21 @@ def grant_left(granted: Entry, used: Total, now_ms: int) -> Grant | None:
         session_id=terms["session_id"],
         tool=terms["tool"],
         calls_left=terms["calls"] - used.calls,
-        amount_left_micros=terms["amount"] - used.held,
+        amount_left_micros=max(0, terms["amount"] - used.held),
         expires_at_ms=granted.at_ms + round(terms["minutes"] * MINUTE_MS),
         loop=terms.get("loop"),
         unpriced=terms.get("unpriced"),
+        price=terms.get("price"),
+        sizes=terms.get("sizes", ""),
+        project=terms.get("project"),
+        retry=terms.get("retry"),
+        run=terms.get("run", False),
+        lifts=terms.get("lifts", {}),
     )
     is_current = granted.at_ms <= now_ms < grant.expires_at_ms
-    has_dollars = grant.amount_left_micros > 0 or grant.unpriced is not None
+    needs_no_dollars = grant.retry or (grant.unpriced and grant.price is None)
+    may_refill = used.reserved > 0  # so it must stay where the operator can see and revoke it
+    has_dollars = grant.amount_left_micros > 0 or may_refill or needs_no_dollars
     if is_current and grant.calls_left > 0 and has_dollars:
         return grant
     return None

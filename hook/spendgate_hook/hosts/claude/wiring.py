@@ -7,6 +7,7 @@ import os
 import sys
 from shlex import quote, split
 
+from spendgate_hook.core.clock import MAX_WAIT_S
 from spendgate_hook.core.record import Json
 from spendgate_hook.core.values import dig
 from spendgate_hook.home import DEFAULT, GATED, MARKER, PERSONAL, Home
@@ -20,7 +21,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-MAX_WAIT_S = 2 * 3600  # the longest that a call can wait, with all the extra time it is given
 HOST_TIMEOUT_S = MAX_WAIT_S + 60
 RECEIPT = "spendgate"  # the settings key under which install notes what it added
 RECEIPT_GAP = " | "
@@ -136,17 +136,16 @@ def hooks(installation: Installation, python: str | None = None) -> dict[str, li
         "statusMessage": "Waiting for spendgate",
     }
     paid = f"{MCP_MATCHER}|^({'|'.join(SHELL_TOOLS)})$"
+    guarded = f"{MCP_MATCHER}|^({'|'.join(SHELL_TOOLS + FILE_TOOLS)})$"
     entries = {
-        "PreToolUse": [
-            _entry(MCP_MATCHER, before, **waits),
-            _entry(f"^({'|'.join(SHELL_TOOLS + FILE_TOOLS)})$", before, **waits),
-        ],
+        "PreToolUse": [_entry(guarded, before, **waits)],
         SKILL_COMMAND: [_entry("", before, **waits)],
         "PermissionRequest": [_entry(paid, f"{run}; exit 0")],
         "PostToolUse": [_entry(paid, f"{run}; exit 0")],
         "PostToolUseFailure": [_entry(paid, f"{run}; exit 0")],
         "PostToolBatch": [_entry("", f"{run}; exit 0")],
         "ConfigChange": [_entry("", f"{answered} esac; {block}")],
+        "SessionEnd": [_entry("", f"{run}; exit 0")],
         SESSION_START: [_entry("", f"{answered} esac; {_withhold_keys()}")],
     }
     if not installation.gateway:
